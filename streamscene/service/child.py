@@ -2,16 +2,13 @@
 
 import asyncio
 import itertools
-import os
-import signal
-import sys
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 from streamscene.bus import wire
 from streamscene.service import channel
 from streamscene.service.hub import Hub
+from streamscene.service.link import Link
 from streamscene.service.requests import Action
 from streamscene.service.specs import CameraSpec
 from streamscene.values.errors import StreamsceneError
@@ -27,8 +24,10 @@ class Child:
         """Whether its stages got as far as running."""
         self.ended_itself = False
         """Whether it came to an end, or refused to start, with nobody stopping it."""
+        self.stage = 0
+        """Once it is gone: the place of the stage that had the frame, from 1."""
         self._name, self._spec, self._hub, self._send = name, spec, hub, send
-        self._process: asyncio.subprocess.Process | None = None
+        self._link: Link | None = None
         self._unsent = [wire.pack(["start", spec.model_dump()])]
         self._tickets = itertools.count()
         self._answers: dict[int, asyncio.Future[str | None]] = {}
@@ -36,42 +35,24 @@ class Child:
         self._stopping = False
         self._left_s = spec.start_s
 
-    async def live(self, note: int) -> str | None:
-        """Run it until it is gone, and return what went wrong, if anything.
-
-        `note` is the descriptor of the file in which it notes the stage at work.
-        """
-        # The spec, with its password, goes through the pipe. In a session of its own, Ctrl-C passes it by.
-        process = self._process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", "-m", "streamscene.service.worker", str(note)),
-            pass_fds=[note],
-            stdin=asyncio.subprocess.PIPE,
-            stdout=asyncio.subprocess.PIPE,
-            start_new_session=True,
-        )
-        watchdog = asyncio.create_task(self._watch())
+    async def live(self, link: Link) -> str | None:
+        """Run it until it is gone, and return what went wrong, if anything."""
+        watchdog = asyncio.create_task(self._watch(link))
         try:
+            await link.open()
+            self._link = link
             self._tell()
-            assert process.stdout
             reader = channel.new_reader()
-            while chunk := await process.stdout.read(channel.READ_BYTES):
+            while chunk := await link.read():
                 reader.feed(chunk)
                 await self._hear(list(reader))
-            code = await process.wait()
         finally:
             watchdog.cancel()
-            self._kill()
-            await process.communicate()
+            reason, self.stage = await link.close()
             for answer in self._answers.values():
                 if not answer.done():
                     answer.set_result(f"camera {self._name} restarted before it answered: try again")
-        if self._ending:
-            return self._ending[0]
-        return (
-            f"its process died of {signal.strsignal(-code)}"
-            if code < 0
-            else f"its process exited with {code}"
-        )
+        return self._ending[0] if self._ending else reason
 
     def stop(self) -> None:
         self._stopping = True
@@ -127,7 +108,7 @@ class Child:
             await asyncio.to_thread(hub.reject, name, *rest)
             self._tell("result", None)
 
-    async def _watch(self) -> None:
+    async def _watch(self, link: Link) -> None:
         # Ticks are counted and not timed, so that a pause of our own is not blamed on the worker.
         while self._left_s > 0:
             await asyncio.sleep(TICK_S)
@@ -138,17 +119,11 @@ class Child:
             self._ending.append(f"its process hung for {self._spec.hang_s:g} s")
         else:
             self._ending.append(f"its stages did not start in {self._spec.start_s:g} s")
-        self._kill()
+        link.kill()
 
     def _tell(self, *words: object) -> None:
         if words:
             self._unsent.append(wire.pack(words))
-        if self._process and self._process.stdin and not self._process.stdin.is_closing():
-            self._process.stdin.write(b"".join(self._unsent))
+        if self._link:
+            self._link.write(b"".join(self._unsent))
             self._unsent.clear()
-
-    def _kill(self) -> None:
-        """Whatever a stage started goes too."""
-        assert self._process
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._process.pid, signal.SIGKILL)

@@ -13,6 +13,7 @@ from streamscene.service.blame import Blame
 from streamscene.service.camera import Camera
 from streamscene.service.child import Child
 from streamscene.service.hub import Hub
+from streamscene.service.spawn import LocalLink
 from streamscene.service.specs import CameraSpec
 from streamscene.values.errors import StreamsceneError
 from streamscene.values.messages import Message
@@ -43,7 +44,6 @@ class Keeper:
         self._frame, self._time = 0, 0.0
         self._blame = Blame(camera.pipeline.wiring)
         self.task = asyncio.create_task(self._keep())
-        self.task.add_done_callback(lambda _: self._blame.close())
 
     @property
     def has_run(self) -> bool:
@@ -61,7 +61,6 @@ class Keeper:
         while not self._stop.is_set():
             began = time.monotonic()
             await self._one_life()
-            self._name_culprit()
             # A file is never run twice: it would be counted twice.
             if not self._live:
                 self.finished = True
@@ -80,12 +79,13 @@ class Keeper:
                 return
             child = self.child = Child(self.name, self._next_spec(), self._hub, self._send)
             try:
-                self.error = await child.live(self._blame.descriptor)
+                self.error = await child.live(LocalLink())
                 self.refused = child.ended_itself and not child.started
             except (StreamsceneError, OSError, ValueError) as error:
                 self.error, self.refused = describe(error), isinstance(error, StreamsceneError)
             finally:
                 self._has_run, self.child = self.has_run, None
+            self._name_culprit(child.stage)
 
     def _next_spec(self) -> CameraSpec:
         """Each life renders to a file of its own: out.mp4, then out-2.mp4."""
@@ -108,8 +108,8 @@ class Keeper:
                 state = message["kind"].removeprefix("camera.")
                 log.info("%s is %s: %s", self.name, state, message["data"].get("reason"))
 
-    def _name_culprit(self) -> None:
-        if (culprit := self._blame.culprit()) and self.error:
+    def _name_culprit(self, place: int) -> None:
+        if (culprit := self._blame.culprit(place)) and self.error:
             stage, count = culprit
             reason = self.error + ("; it is left out from now on" if stage in self._blame.left_out else "")
             self.error += f" in stage {stage}"
