@@ -14,6 +14,10 @@ from .service.local import run as run
 from .service.state import State as State
 from .sources.opening import open_source as open_source
 from .sources.remuxing import remux as remux
+from .sources.stills import Picture as Picture
+from .sources.stills import check_picture_path as check_picture_path
+from .sources.stills import read_picture as read_picture
+from .sources.stills import write_picture as write_picture
 from .sources.synthetic import Junction as Junction
 from .values.detections import Background as Background
 from .values.detections import Detections as Detections
