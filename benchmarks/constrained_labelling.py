@@ -1,6 +1,6 @@
 """Binary labels on a 5 x 5 grid under random constraints (thesis 6.4.1).
 
-Usage: python benchmarks/constrained_labelling.py [--problems N]
+Usage: python -m benchmarks.constrained_labelling [--problems N]
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """Pairs of place and velocity in a crowd, explained by affine flows (thesis 4.5.1 and 5.5.2).
 
-Usage: python benchmarks/crowd_flows.py [FOLDER] [--phases 60] [--pairs 3000]     (see track_sets.py)
+Usage: python -m benchmarks.crowd_flows [FOLDER] [--phases 60] [--pairs 3000]     (see track_sets.py)
 
 Every other track is held out. Places are in units of their standard deviation, and velocities in theirs.
 """
@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 from scipy.special import gammaln, logsumexp, multigammaln, softmax
-from track_sets import load
 
+from benchmarks.track_sets import load
 from streamscene.models.ddp.family import Datum
 from streamscene.models.ddp.mixture import DynamicMixture
 from streamscene.models.ddp.moves import consolidate, split_or_merge

@@ -1,6 +1,6 @@
 """Trajectories from a geometric flow against those from OpenCV's DIS optical flow (thesis 4.5.2).
 
-Usage: python benchmarks/dense_flows.py
+Usage: python -m benchmarks.dense_flows
 
 Both see 20 frames of a made-up scene, and then carry 20 points for 100 frames.
 """

@@ -1,6 +1,6 @@
 """How often the `order` stage is right given the true tracks, how honest it is, and how steady.
 
-Usage: python benchmarks/depth_order.py [FOLDER]
+Usage: python -m benchmarks.depth_order [FOLDER]
 
 The junction knows its true order. In FOLDER's clips (subfolders with video.* and a MOTChallenge gt.txt), the
 lower feet count as nearer, so only the figures by appearance alone are independent of the prior there.

@@ -1,6 +1,6 @@
 """Gaussian clusters that drift, appear and vanish: the dynamic mixture against finite ones (thesis 5.5.1).
 
-Usage: python benchmarks/drifting_clusters.py [--runs N] [--samples N]
+Usage: python -m benchmarks.drifting_clusters [--runs N] [--samples N]
 """
 
 import argparse

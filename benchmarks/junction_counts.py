@@ -1,6 +1,6 @@
 """Route counts and alerts from the pixels of the built-in junction, against its truth.
 
-Usage: python benchmarks/junction_counts.py [--seconds 600] [--seed 1]
+Usage: python -m benchmarks.junction_counts [--seconds 600] [--seed 1]
 
 Each flow stands for the route that most of its tracks took, and all that it counted go to that route.
 """

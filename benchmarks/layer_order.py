@@ -1,6 +1,6 @@
 """The order of synthetic layers under noise and template bias (thesis 6.4.2), and the time to 0.02 of exact.
 
-Usage: python benchmarks/layer_order.py [--scenes N]
+Usage: python -m benchmarks.layer_order [--scenes N]
 """
 
 import argparse

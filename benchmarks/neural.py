@@ -1,6 +1,6 @@
 """Tracking with the `onnx` plugin's detector on every frame and on every fifth.
 
-    python benchmarks/neural.py [FOLDER] [--model MODEL] [--frames N]
+    python -m benchmarks.neural [FOLDER] [--model MODEL] [--frames N]
 
 FOLDER holds video.mp4 and MOTChallenge truth in gt.txt, and only people are looked for. With no folder it is
 the synthetic junction, whose drawings show what a model costs but not how well it sees.
@@ -13,9 +13,9 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from scoring import score
 
 import streamscene as ss
+from benchmarks.scoring import score
 
 RHYTHMS = {
     "every frame": {"onnx.every": 1},

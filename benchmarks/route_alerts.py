@@ -1,6 +1,6 @@
 """False alerts, wrong-way catches, forecasts and the steadiness of ids, through the two flow stages.
 
-Usage: python benchmarks/route_alerts.py [FOLDER...] [--share 0.01]     (for FOLDER, see track_sets.py)
+Usage: python -m benchmarks.route_alerts [FOLDER...] [--share 0.01]     (for FOLDER, see track_sets.py)
 
 Every alert on the tracks as they are counts as false. A second run reverses one track in 20 of the second
 half. Forecasts are scored on the second half, against the better of two constant velocities.
@@ -12,9 +12,9 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
-from track_sets import load
 
 import streamscene as ss
+from benchmarks.track_sets import load
 
 
 def run(scene, tracks, share):

@@ -1,6 +1,6 @@
 """What the layers and the depth order are worth to the tracker, beside MOG2 with ByteTrack.
 
-Usage: python benchmarks/tracking.py [FOLDER...]
+Usage: python -m benchmarks.tracking [FOLDER...]
 
 Each folder holds video.*, gt.txt and perhaps det.txt in MOTChallenge's format. With none, it runs on the
 synthetic junction in heavy traffic.
@@ -11,10 +11,10 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from peer import mog2_bytetrack
-from scoring import score
 
 import streamscene as ss
+from benchmarks import peer
+from benchmarks.scoring import score
 from streamscene.monitor.video import record
 
 VARIANTS = {
@@ -43,7 +43,7 @@ def compare(folder: Path, name: str, scratch: Path) -> None:
         scores = score(truth, messages)
         print(f"| {name} | {method} | {scores['HOTA']:.1f} | {scores['IDF1']:.1f} | {scores['switches']} |")
 
-    row("pixels, MOG2 and ByteTrack", mog2_bytetrack(video))
+    row("pixels, MOG2 and ByteTrack", peer.from_pixels(video))
     for variant, options in VARIANTS.items():
         stages = {"stages": ["detect", *options["stages"]]} if "stages" in options else {}
         row(f"pixels, {variant}", ss.run(video, **options | stages))

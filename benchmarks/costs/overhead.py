@@ -1,4 +1,4 @@
-"""What the pipeline itself spends on each stage, a frame: `python benchmarks/stage_overhead.py`.
+"""What the pipeline itself spends on each stage, a frame: `python -m benchmarks.stage_overhead`.
 
 It is the CPU time of a pipeline with many stages that do nothing, less that of one with none, over their
 number. Each figure is the least of several rounds. The exit status is 1 if one is above the limit.

@@ -1,0 +1,1 @@
+"""What streamscene costs, and how well it sees: see README.md."""

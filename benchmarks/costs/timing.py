@@ -1,0 +1,110 @@
+"""CPU time frame by frame, and its least over interleaved rounds."""
+
+import gc
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack, closing
+from itertools import islice
+from time import process_time
+from typing import NamedTuple
+from unittest.mock import patch
+
+import numpy as np
+import orjson
+
+import streamscene as ss
+
+WARM_UP_FRAMES = 50
+ROUNDS = 3
+ROUNDS_S = 12
+"""No further round starts once a case has taken this long."""
+
+
+class Cost(NamedTuple):
+    """Milliseconds a frame."""
+
+    mean: float
+    median: float
+    p99: float
+
+    @classmethod
+    def of(cls, seconds: Iterable[float]) -> "Cost":
+        ms = 1e3 * warm(seconds)
+        return cls(float(ms.mean()), *np.percentile(ms, [50, 99]).tolist())
+
+
+Figures = dict[str, Cost]
+
+
+def warm(values: Iterable[float]) -> np.ndarray:
+    """Without the first frames: 50 of them, or a third of a short run."""
+    values = np.fromiter(values, float)
+    return values[min(WARM_UP_FRAMES, len(values) // 3) :]
+
+
+def laps(frames: Iterable[object], most: int | None = None, clock=process_time) -> Cost:
+    """What it takes to get from one item to the next."""
+    return Cost.of(np.diff([clock() for _ in islice(frames, most)]))
+
+
+def least(runs: Mapping[str, Callable[[], Cost | Figures]], quick: bool) -> Figures:
+    """Take turns, so that a slow spell of the machine meets all alike, and keep each figure's least.
+
+    A run's figure goes under its name. Where it gives several, they go under their own.
+    """
+    rounds, began = defaultdict(list), process_time()
+    for _ in range(1 if quick else ROUNDS):
+        for name, run in runs.items():
+            gc.collect()
+            gc.freeze()  # As the service does: the collector would otherwise walk every library's objects.
+            result = run()
+            for key, cost in ({name: result} if isinstance(result, Cost) else result).items():
+                rounds[key].append(cost)
+        if process_time() - began > ROUNDS_S:
+            break
+    return {key: Cost(*np.min(costs, axis=0).tolist()) for key, costs in rounds.items()}
+
+
+def profile(source: ss.Source, most: int | None = None, **options) -> Figures:
+    """A pipeline that writes its messages as JSON, in parts.
+
+    `whole` is `reading` and `analysis`, which is each stage, by its name, and `messages`. `tracks` is no
+    time but their number.
+    """
+    pipeline = ss.Pipeline(source, **options)
+    spent = {wired.name: defaultdict(float) for wired in pipeline.wiring}
+    marks, tracks = [], []
+
+    def timed(process, own):
+        def timed_process(*arguments):
+            began = process_time()
+            result = process(*arguments)
+            own[len(tracks)] += process_time() - began
+            return result
+
+        return timed_process
+
+    with ExitStack() as stack:
+        for wired in pipeline.wiring:
+            stack.enter_context(
+                patch.object(wired.stage, "process", timed(wired.stage.process, spent[wired.name]))
+            )
+        pipeline.start()
+        stack.callback(pipeline.close)
+        samples = stack.enter_context(closing(source.read()))
+        marks.append(process_time())
+        for sample in islice(samples, most):
+            marks.append(process_time())
+            for message in pipeline.step(sample):
+                orjson.dumps(message)
+            tracks.append(len(pipeline.value(ss.Tracks) or ()))
+            marks.append(process_time())
+    if pipeline.failures:
+        raise ss.StreamsceneError(f"stages failed: {', '.join(pipeline.failures)}")
+
+    reading, analysis = np.diff(marks).reshape(-1, 2).T
+    stages = {name: [own[frame] for frame in range(len(tracks))] for name, own in spent.items()}
+    parts = {"whole": reading + analysis, "analysis": analysis, "reading": reading, **stages}
+    parts["messages"] = analysis - np.sum(list(stages.values()), axis=0)
+    parts["tracks"] = np.divide(tracks, 1e3)
+    return {name: Cost.of(seconds) for name, seconds in parts.items()}
