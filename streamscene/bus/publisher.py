@@ -3,8 +3,10 @@
 import logging
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import ExitStack
+from typing import Any
 
 import zmq
 
@@ -23,6 +25,7 @@ PARTING_QUIET_S = 0.3
 PARTING_MAX_S = 3.0
 PICTURE_KINDS = ("tracks", "order", "flow.tracks", "camera.stats")
 """State that describes one frame, and is no longer true once its camera is down."""
+_MORE = zmq.SNDMORE.value
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +35,8 @@ class Publisher:
         self._journal = journal
         self._started, self._start_seq = time.time(), journal.last_seq
         self._lock = threading.Lock()
-        self._state: dict[str, Message] = {}
+        self._state: defaultdict[str, dict[str, Any]] = defaultdict(dict)
+        """The newest message by camera and kind."""
         self._cameras: dict[str, str] = {}
         self._beat_at = self._asked_at = 0.0
         self._heard = False
@@ -62,21 +66,35 @@ class Publisher:
 
     def publish(self, messages: Iterable[Message]) -> None:
         """Never blocks: a subscriber whose queue is full misses out, and fills in from the journal."""
+        # Not send_multipart, whose checks take longer than the sending.
+        send, state = self._feed.send, self._state
+        message: Any
         with self._lock:
             self._greet()
             for message in messages:
-                topic = wire.topic(message)
-                if "seq" not in message:
-                    self._state[topic] = message
-                elif message["kind"] in ("camera.up", "camera.down"):
-                    self._note_link(message)
-                self._feed.send_multipart((topic.encode(), wire.pack(message)))
+                if type(message) is wire.Sealed:
+                    kind, camera, body = message.kind, message.camera, message.body
+                    state[camera][kind] = message
+                else:
+                    kind, camera, body = message["kind"], message["camera"], wire.pack(message)
+                    if "seq" not in message:
+                        state[camera][kind] = message
+                    elif kind in ("camera.up", "camera.down"):
+                        self._note_link(message)
+                send(f"{kind}/{camera}/".encode(), _MORE)
+                send(body)
+
+    def current(self, camera: str) -> list[Message]:
+        """A camera's newest state of each kind."""
+        with self._lock:
+            newest = list(self._state.get(camera, {}).values())
+        return list(map(wire.opened, newest))
 
     def forget(self, camera: str) -> None:
         """Stop telling newcomers about a camera."""
         with self._lock:
             self._cameras.pop(camera, None)
-            self._state = {topic: each for topic, each in self._state.items() if each["camera"] != camera}
+            self._state.pop(camera, None)
 
     def close(self) -> None:
         """Say the last number, and stay for a moment while subscribers fetch what they missed."""
@@ -95,7 +113,7 @@ class Publisher:
         camera = event["camera"]
         self._cameras[camera] = event["kind"].removeprefix("camera.")
         for kind in PICTURE_KINDS:
-            self._state.pop(f"{kind}/{camera}/", None)
+            self._state[camera].pop(kind, None)
 
     def _serve(self) -> None:
         while not self._stop.is_set():
@@ -118,7 +136,7 @@ class Publisher:
 
     def _current(self) -> list[Message]:
         with self._lock:
-            return list(self._state.values())
+            return [message for kinds in self._state.values() for message in kinds.values()]
 
     def _greet(self) -> None:
         """A new subscriber hears a heartbeat first, so it knows whose numbers follow."""

@@ -38,6 +38,7 @@ def answer(frames: list[bytes], journal: Journal, state: Callable[[], Iterable[M
     with journal.lock:
         last_seq, rows = journal.last_seq, journal.read(request.after, PAGE_EVENTS, PAGE_BYTES)
     first_seq = rows[0].seq if rows else last_seq + 1
+    newest = state() if request.state else ()
     return {
         "v": WIRE_VERSION,
         "journal": journal.id,
@@ -45,5 +46,5 @@ def answer(frames: list[bytes], journal: Journal, state: Callable[[], Iterable[M
         "lost": max(0, first_seq - request.after - 1),
         "through": rows[-1].seq if rows else last_seq,
         "events": [wire.unpack(row.body) for row in rows if f"{row.kind}/{row.camera}/".startswith(topics)],
-        "state": [each for each in state() if wire.topic(each).startswith(topics)] if request.state else [],
+        "state": [wire.opened(each) for each in newest if wire.topic(each).startswith(topics)],
     }

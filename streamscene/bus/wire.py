@@ -1,6 +1,7 @@
 """Messages as ZeroMQ frames."""
 
 import time
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import msgpack
@@ -11,6 +12,40 @@ HEARTBEAT = "heartbeat"
 HEARTBEAT_PERIOD_S = 1.0
 MAX_REQUEST_BYTES = 16_384
 MAX_TOPICS = 64
+
+
+class Sealed(Mapping[str, Any]):
+    """A state message that is passing through. It is unpacked only for one who reads past its topic."""
+
+    __slots__ = ("_opened", "body", "camera", "kind")
+
+    def __init__(self, kind: str, camera: str, body: bytes) -> None:
+        self.kind, self.camera, self.body = kind, camera, body
+        self._opened: dict[str, Any] | None = None
+
+    def __getitem__(self, key: str) -> Any:
+        return self.kind if key == "kind" else self.camera if key == "camera" else self.open()[key]
+
+    def __contains__(self, key: object) -> bool:
+        return key != "seq" and key in self.open()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.open())
+
+    def __len__(self) -> int:
+        return len(self.open())
+
+    def open(self) -> dict[str, Any]:
+        if self._opened is None:
+            self._opened = unpack(self.body)
+        return self._opened
+
+
+def opened(message: Message) -> Message:
+    """A plain dict, as encoders and plugins expect."""
+    given: Any = message
+    plain: Message = given.open() if type(given) is Sealed else given
+    return plain
 
 
 def notice(kind: str, data: dict[str, Any], camera: str = "") -> Message:

@@ -7,6 +7,7 @@ from typing import Self
 
 import orjson
 
+from streamscene.bus.wire import opened
 from streamscene.values.errors import StreamsceneError
 from streamscene.values.messages import Message
 
@@ -63,7 +64,7 @@ class JsonLines:
     def write(self, messages: list[Message]) -> None:
         if self._target is not None:
             for message in messages:
-                self._pending += orjson.dumps(message, None, orjson.OPT_APPEND_NEWLINE)
+                self._pending += orjson.dumps(opened(message), None, orjson.OPT_APPEND_NEWLINE)
             if len(self._pending) > BUFFER_BYTES:
                 self.flush()
 

@@ -2,11 +2,12 @@
 
 import asyncio
 import itertools
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from streamscene.bus import wire
 from streamscene.service import channel
+from streamscene.service.cost import Cost
 from streamscene.service.hub import Hub
 from streamscene.service.link import Link
 from streamscene.service.requests import Action
@@ -19,7 +20,14 @@ STOP_GRACE_S = 8.0
 
 
 class Child:
-    def __init__(self, name: str, spec: CameraSpec, hub: Hub, send: Callable[[list[Message]], None]) -> None:
+    def __init__(
+        self,
+        name: str,
+        spec: CameraSpec,
+        hub: Hub,
+        send: Callable[[list[Message]], Awaitable[None]],
+        note_cost: Callable[[str, Cost], None],
+    ) -> None:
         self.started = False
         """Whether its stages got as far as running."""
         self.ended_itself = False
@@ -27,6 +35,7 @@ class Child:
         self.stage = 0
         """Once it is gone: the place of the stage that had the frame, from 1."""
         self._name, self._spec, self._hub, self._send = name, spec, hub, send
+        self._note_cost = note_cost
         self._link: Link | None = None
         self._unsent = [wire.pack(["start", spec.model_dump()])]
         self._tickets = itertools.count()
@@ -75,21 +84,33 @@ class Child:
 
     async def _hear(self, lines: list[list[Any]]) -> None:
         # Messages that have piled up share one write to the journal, so a slow disk catches up.
-        for word, group in itertools.groupby(lines, lambda line: line[0]):
-            if word == "messages":
-                self._send(batch := [message for _, messages in group for message in messages])
-                if numbers := [message["seq"] for message in batch if "seq" in message]:
-                    self._tell("numbered", numbers)
+        items: list[Any] = []
+        for line in lines:
+            if line[0] == "messages":
+                items += line[1]
+            elif line[0] == "alive":
+                self.started = True
             else:
-                for _, *rest in group:
-                    await self._obey(word, *rest)
+                await self._pass_on(items)
+                items = []
+                await self._obey(*line)
+        await self._pass_on(items)
         if self.started and not self._stopping:
             self._left_s = self._spec.hang_s
 
+    async def _pass_on(self, items: list[Any]) -> None:
+        if items:
+            name, sealed = self._name, wire.Sealed
+            await self._send(
+                [sealed(each[0], name, each[1]) if type(each) is list else each for each in items]
+            )
+            if numbers := [each["seq"] for each in items if type(each) is dict]:
+                self._tell("numbered", numbers)
+
     async def _obey(self, word: str, *rest: Any) -> None:
         hub, name = self._hub, self._name
-        if word == "alive":
-            self.started = True
+        if word == "cost":
+            self._note_cost(name, Cost(*rest))
         elif word == "ended":
             self._ending.append(rest[0])
             self.ended_itself = not rest[1]

@@ -6,14 +6,17 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from streamscene.bus import wire
 from streamscene.pipeline.plugins import describe
 from streamscene.service.blame import Blame
 from streamscene.service.camera import Camera
 from streamscene.service.child import Child
+from streamscene.service.commits import Commits
 from streamscene.service.hub import Hub
-from streamscene.service.spawn import LocalLink
+from streamscene.service.link import Link
+from streamscene.service.machines import Machines
 from streamscene.service.specs import CameraSpec
 from streamscene.values.errors import StreamsceneError
 from streamscene.values.messages import Message
@@ -25,10 +28,18 @@ HEALTHY_S = 10.0
 log = logging.getLogger(__name__)
 
 
+class Surroundings(NamedTuple):
+    """What all of a site's keepers share."""
+
+    hub: Hub
+    commits: Commits
+    machines: Machines
+    output: Callable[[list[Message]], None]
+    """It sees every message, after the hub."""
+
+
 class Keeper:
-    def __init__(
-        self, camera: Camera, hub: Hub, output: Callable[[list[Message]], None], turn: asyncio.Lock
-    ) -> None:
+    def __init__(self, camera: Camera, around: Surroundings, turn: asyncio.Lock) -> None:
         """Whoever holds `turn` owns the camera's saved state."""
         self.name, self.spec, self._live = camera.name, camera.spec, camera.source.live
         self._has_run, self._lives = False, 0
@@ -39,9 +50,11 @@ class Keeper:
         self.finished = False
         """Whether its file is used up."""
         self.child: Child | None = None
-        self._hub, self._output, self._turn = hub, output, turn
+        self._camera, self._turn = camera, turn
+        self._hub, self._commits, self._machines, self._output = around
+        self._placing: asyncio.Task[tuple[Link, CameraSpec]] | None = None
         self._stop = asyncio.Event()
-        self._frame, self._time = 0, 0.0
+        self._last = wire.notice("", {})
         self._blame = Blame(camera.pipeline.wiring)
         self.task = asyncio.create_task(self._keep())
 
@@ -52,6 +65,8 @@ class Keeper:
 
     async def stop(self) -> None:
         self._stop.set()
+        if self._placing:
+            self._placing.cancel()
         if self.child:
             self.child.stop()
         await self.task
@@ -60,7 +75,10 @@ class Keeper:
         pause_s = FIRST_PAUSE_S
         while not self._stop.is_set():
             began = time.monotonic()
-            await self._one_life()
+            try:
+                await self._one_life()
+            except (StreamsceneError, OSError, ValueError) as error:
+                self.error, self.refused = describe(error), isinstance(error, StreamsceneError)
             # A file is never run twice: it would be counted twice.
             if not self._live:
                 self.finished = True
@@ -74,20 +92,31 @@ class Keeper:
             pause_s = min(2 * pause_s, LONGEST_PAUSE_S)
 
     async def _one_life(self) -> None:
+        self._placing = asyncio.create_task(self._machines.place(self._camera, self._say_waiting))
+        await asyncio.wait([self._placing])
+        if self._placing.cancelled():
+            self.error = None
+            return
+        link, spec = self._placing.result()
         async with self._turn:
             if self._stop.is_set():
+                await link.close()
                 return
-            child = self.child = Child(self.name, self._next_spec(), self._hub, self._send)
+            spec = self._next_spec(spec)
+            child = self.child = Child(self.name, spec, self._hub, self._send, self._machines.note_cost)
             try:
-                self.error = await child.live(LocalLink())
-                self.refused = child.ended_itself and not child.started
-            except (StreamsceneError, OSError, ValueError) as error:
-                self.error, self.refused = describe(error), isinstance(error, StreamsceneError)
+                self.error = await child.live(link)
             finally:
                 self._has_run, self.child = self.has_run, None
+            self.refused = child.ended_itself and not child.started
+            if self.error and self.refused and link.node:
+                self.error += f" (on node {link.node})"
             self._name_culprit(child.stage)
 
-    def _next_spec(self) -> CameraSpec:
+    def _say_waiting(self, reason: str) -> None:
+        self._announce("camera.down", reason=reason)
+
+    def _next_spec(self, spec: CameraSpec) -> CameraSpec:
         """Each life renders to a file of its own: out.mp4, then out-2.mp4."""
         self._lives += 1
         changes: dict[str, object] = {
@@ -97,14 +126,17 @@ class Keeper:
         if self.spec.render and self._lives > 1:
             path = Path(self.spec.render)
             changes["render"] = str(path.with_stem(f"{path.stem}-{self._lives}"))
-        return self.spec.model_copy(update=changes)
+        return spec.model_copy(update=changes)
 
-    def _send(self, messages: list[Message]) -> None:
-        self._hub.send(messages)
+    async def _send(self, messages: list[Message]) -> None:
+        await self._commits.send(messages)
+        self._sent(messages)
+
+    def _sent(self, messages: list[Message]) -> None:
         self._output(messages)
-        self._frame, self._time = messages[-1]["frame"], messages[-1]["time"]
+        self._last = messages[-1]
         for message in messages:
-            if message["kind"] in ("camera.up", "camera.down"):
+            if isinstance(message, dict) and message["kind"] in ("camera.up", "camera.down"):
                 state = message["kind"].removeprefix("camera.")
                 log.info("%s is %s: %s", self.name, state, message["data"].get("reason"))
 
@@ -118,5 +150,6 @@ class Keeper:
 
     def _announce(self, kind: str, **data: object) -> None:
         event = wire.notice(kind, data, self.name)
-        event["frame"], event["time"], event["seq"] = self._frame, self._time, 0
-        self._send([event])
+        event["frame"], event["time"], event["seq"] = self._last["frame"], self._last["time"], 0
+        self._hub.send([event])
+        self._sent([event])

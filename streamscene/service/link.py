@@ -13,6 +13,9 @@ class Exit(NamedTuple):
 class Link(Protocol):
     """One life of one worker. It carries the channel's bytes, whatever they say."""
 
+    node: str | None
+    """The machine that it is on, if that is another."""
+
     async def open(self) -> None:
         """Start the process. `close` follows, even if this raises."""
 

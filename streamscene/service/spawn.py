@@ -12,6 +12,8 @@ from streamscene.service.link import Exit
 
 
 class LocalLink:
+    node: str | None = None
+
     def __init__(self) -> None:
         self._process: asyncio.subprocess.Process | None = None
         self._note: int | None = None

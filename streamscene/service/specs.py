@@ -45,6 +45,8 @@ class CameraOptions(Spec):
     checkpoint_s: PositiveFloat = 30
     hang_s: Annotated[float, Field(ge=1)] = 30
     start_s: Annotated[float, Field(ge=1)] = 600
+    cores: Annotated[float, Field(ge=0.001, le=1024)] | None = None
+    """What it takes of a cluster's node. By default, what it was measured to take."""
 
 
 class CameraSpec(CameraOptions):
@@ -55,6 +57,8 @@ class CameraSpec(CameraOptions):
     settings: dict[str, Any] = Field(default_factory=dict, repr=False)
     render: str | None = None
     ask_server: bool = True
+    shares_folder: bool = True
+    """Whether the machine that it runs on sees its folder in the state directory."""
     without: list[str] = Field(default_factory=list)
     """Stages that are left out, since they keep ending the process."""
 

@@ -9,9 +9,11 @@ from typing import Any
 
 from streamscene.pipeline.plugins import describe
 from streamscene.service import requests
+from streamscene.service.commits import Commits
 from streamscene.service.config import Site, read_config
 from streamscene.service.hub import Hub
-from streamscene.service.keeper import Keeper
+from streamscene.service.keeper import Keeper, Surroundings
+from streamscene.service.machines import Machines, ThisMachine
 from streamscene.service.resting import commit, rehearse
 from streamscene.values.errors import StreamsceneError
 from streamscene.values.messages import Message
@@ -23,9 +25,12 @@ log = logging.getLogger(__name__)
 
 
 class Supervisor:
-    def __init__(self, site: Site, hub: Hub, output: Callable[[list[Message]], None]) -> None:
+    def __init__(
+        self, site: Site, hub: Hub, output: Callable[[list[Message]], None], machines: Machines | None = None
+    ) -> None:
         """`output` sees every message, after the hub."""
         self._site, self._hub, self._output = site, hub, output
+        self._around = Surroundings(hub, Commits(hub), machines or ThisMachine(), output)
         self._fixed = site.bus, site.state
         self._keepers: dict[str, Keeper] = {}
         self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
@@ -77,6 +82,8 @@ class Supervisor:
             site = await asyncio.to_thread(read_config, self._site.path)
             if (site.bus, site.state) != self._fixed:
                 raise StreamsceneError("a change to `state`, `bus` or the keys takes a restart")
+            for camera in site.cameras:
+                self._around.machines.check(camera)
             self._site = site
             self._hub.retain(site.retention)
             if self._hub.sinks:
@@ -98,7 +105,7 @@ class Supervisor:
                 self._hub.publisher.forget(keeper.name)
         for name, camera in wanted.items():
             if name not in self._keepers:
-                self._keepers[name] = Keeper(camera, self._hub, self._output, self._turns[name])
+                self._keepers[name] = Keeper(camera, self._around, self._turns[name])
 
     def _over(self) -> bool:
         keepers = self._keepers.values()

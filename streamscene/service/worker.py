@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING, Any
 
 from streamscene.bus import wire
 from streamscene.service import channel
+from streamscene.service.cost import Meter
 from streamscene.service.process import log_to_stderr, settle, use_one_thread
 from streamscene.values.errors import StreamsceneError
 
@@ -39,6 +40,7 @@ class RemoteHost:
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
         self._stop = False
+        self._meter = Meter()
         self._unnumbered: deque[Message] = deque()
         self._results: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self._requests: queue.SimpleQueue[tuple[int, Action]] = queue.SimpleQueue()
@@ -67,7 +69,7 @@ class RemoteHost:
                 message["seq"] = 0
                 self._unnumbered.append(message)
         if messages:
-            self.say("messages", messages)
+            self.say("messages", channel.seal(messages))
 
     def place(self) -> tuple[str | None, bool]:
         folder, snapshots = self._call("place")
@@ -81,6 +83,8 @@ class RemoteHost:
         self._call("reject", stage, reason)
 
     def keep(self, record: "Record", wait: bool = True) -> str | None:
+        if cost := self._meter.read():
+            self.say("cost", *cost)
         self.say("keep", record, wait)
         error: str | None = self.result() if wait else None
         return error
