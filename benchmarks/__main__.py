@@ -15,6 +15,7 @@ from streamscene.service.process import use_one_thread
 
 CORE = [
     "frames",
+    "phases",
     "objects",
     "videos",
     "interfaces",
@@ -24,6 +25,7 @@ CORE = [
     "table",
     "overhead",
     "plugins",
+    "notify",
 ]
 FEATURES = ["restore", "regions", "viewers", "cluster"]
 MODULES = {name: f"benchmarks.costs.{name}" for name in CORE} | {
@@ -44,7 +46,8 @@ def machine() -> str:
     versions = ", ".join(f"{name} {installed.get(name, 'is absent')}" for name in PACKAGES)
     return (
         f"{model}, {len(os.sched_getaffinity(0))} cores, {psutil.virtual_memory().total / 1e9:.0f} GB, "
-        f"Linux {platform.release()}, load {os.getloadavg()[0]:.1f}. Python {platform.python_version()}, {versions}."
+        f"Linux {platform.release()}, load {os.getloadavg()[0]:.1f}. "
+        f"Python {platform.python_version()}, {versions}."
     )
 
 

@@ -1,6 +1,6 @@
 """The default pipeline beside bare decoding and the peers, and the tables that show it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -10,16 +10,21 @@ from benchmarks.costs.timing import Figures, laps, least, profile
 from benchmarks.footage import decoded
 from benchmarks.tables import cell, records
 
-NO_STAGES = {"whole", "analysis", "tracks", "decoding", *peer.TRACKERS}
+NOT_PARTS = {"whole", "analysis", "tracks", "decoding", *peer.TRACKERS}
+
+
+def rivals(
+    video: Path | str, most: int | None = None, peers=peer.INSTALLED, **options
+) -> dict[str, Callable]:
+    """Runs of bare decoding and of the peers, for `least`."""
+    frames = {"decoding": partial(decoded, video)} | {
+        name: partial(peer.from_pixels, video, name) for name in peers
+    }
+    return {name: lambda read=read: laps(read(), most, **options) for name, read in frames.items()}
 
 
 def on_pixels(video: Path, quick: bool, most: int | None = None, peers=peer.INSTALLED) -> Figures:
-    runs = {
-        "ours": lambda: profile(ss.open_source(video), most),
-        "decoding": lambda: laps(decoded(video), most),
-    }
-    runs |= {name: lambda name=name: laps(peer.from_pixels(video, name), most) for name in peers}
-    return least(runs, quick)
+    return least({"ours": lambda: profile(ss.open_source(video), most)} | rivals(video, most, peers), quick)
 
 
 def on_boxes(source: ss.Source, fps: float, quick: bool, peer_frames: int | None = None) -> Figures:
@@ -29,6 +34,17 @@ def on_boxes(source: ss.Source, fps: float, quick: bool, peer_frames: int | None
 
     peers = {name: partial(peer_run, name) for name in peer.INSTALLED}
     return least({"ours": lambda: profile(source)} | peers, quick)
+
+
+def side_by_side(costs: Figures) -> list[dict]:
+    """A row for each way to run one clip."""
+    peers = {name: costs[name].mean for name in peer.TRACKERS if name in costs}
+    return [
+        {"Run": name, "Mean": cost.mean, "Median": cost.median, "p99": cost.p99}
+        | {"This / decoding": cost.mean / costs["decoding"].mean}
+        | {f"{other} / this": mean / cost.mean for other, mean in peers.items()}
+        for name, cost in costs.items()
+    ]
 
 
 def show(title: str, cases: Mapping[str, Figures]) -> None:
@@ -64,4 +80,4 @@ def _spread(figures: Figures) -> dict[str, float]:
 
 
 def _parts(figures: Figures) -> dict[str, str]:
-    return {name: " / ".join(map(cell, cost)) for name, cost in figures.items() if name not in NO_STAGES}
+    return {name: " / ".join(map(cell, cost[:3])) for name, cost in figures.items() if name not in NOT_PARTS}

@@ -1,19 +1,16 @@
-"""What the pipeline itself spends on each stage, a frame: `python -m benchmarks.stage_overhead`.
+"""What the pipeline itself spends on a stage: many stages that do nothing, less none, over their number."""
 
-It is the CPU time of a pipeline with many stages that do nothing, less that of one with none, over their
-number. Each figure is the least of several rounds. The exit status is 1 if one is above the limit.
-"""
-
-import sys
-import time
 from collections.abc import Generator
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 
 import streamscene as ss
+from benchmarks.costs.timing import Cost, laps, least
+from benchmarks.tables import table
 
-LIMIT_US = 5.0
-STAGES, FRAMES, ROUNDS = 20, 2_000, 7
+STAGES, FRAMES = 20, 2_000
 PICTURE = np.zeros((1080, 1920), np.uint8)
 
 
@@ -49,31 +46,20 @@ def giver() -> type[ss.Stage]:
     return Giver
 
 
-def frame_us(stages: list[type[ss.Stage]]) -> float:
+def frame(stages: list[type[ss.Stage]]) -> Cost:
     named = [type(f"Stage{index}", (stage,), {}) for index, stage in enumerate(stages)]
     pipeline = ss.Pipeline(Still(), stages=named)
     pipeline.start()
-    samples, least = list(pipeline.source.read()), float("inf")
-    for _ in range(ROUNDS):
-        began = time.process_time()
-        for sample in samples:
-            pipeline.step(sample)
-        least = min(least, time.process_time() - began)
+    cost = laps(map(pipeline.step, list(pipeline.source.read())))
     assert not pipeline.failures
     assert np.shares_memory(pipeline.value(ss.Frame).luma, PICTURE), "the picture was copied"
-    return 1e6 * least / FRAMES
+    return cost
 
 
-def main() -> int:
-    empty = frame_us([])
-    print(f"{empty:5.2f} us a frame with no stage")
-    worst = 0.0
-    for make, text in ((reader, "takes the frame"), (giver, "takes four values and gives one")):
-        each = (frame_us([make() for _ in range(STAGES)]) - empty) / STAGES
-        print(f"{each:5.2f} us for each stage that {text}")
-        worst = max(worst, each)
-    return int(worst > LIMIT_US)
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+def section(data: Path | None, quick: bool) -> None:
+    kinds = {"a stage that takes the frame": reader, "a stage that takes four values and gives one": giver}
+    runs = {text: partial(frame, [make() for _ in range(STAGES)]) for text, make in kinds.items()}
+    costs = least(runs | {"none": partial(frame, [])}, quick)
+    empty = costs.pop("none").mean
+    rows = [(text, 1e3 * (cost.mean - empty) / STAGES) for text, cost in costs.items()]
+    table(["What the pipeline spends on", "CPU µs a frame"], [("no stage", 1e3 * empty), *rows])

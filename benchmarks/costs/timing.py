@@ -1,11 +1,15 @@
 """CPU time frame by frame, and its least over interleaved rounds."""
 
 import gc
+import os
+import subprocess
+import tempfile
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing
 from itertools import islice
-from time import process_time
+from pathlib import Path
+from time import monotonic, process_time
 from typing import NamedTuple
 from unittest.mock import patch
 
@@ -13,6 +17,8 @@ import numpy as np
 import orjson
 
 import streamscene as ss
+from benchmarks import probes
+from benchmarks.processes import running
 
 WARM_UP_FRAMES = 50
 ROUNDS = 3
@@ -26,20 +32,16 @@ class Cost(NamedTuple):
     mean: float
     median: float
     p99: float
+    worst: float
 
     @classmethod
-    def of(cls, seconds: Iterable[float]) -> "Cost":
-        ms = 1e3 * warm(seconds)
-        return cls(float(ms.mean()), *np.percentile(ms, [50, 99]).tolist())
+    def of(cls, seconds: Sequence[float], warm_up: int = WARM_UP_FRAMES) -> "Cost":
+        """The first frames are left out, but no more than a third."""
+        ms = 1e3 * np.array(seconds[min(warm_up, len(seconds) // 3) :])
+        return cls(float(ms.mean()), *np.percentile(ms, [50, 99, 100]).tolist())
 
 
 Figures = dict[str, Cost]
-
-
-def warm(values: Iterable[float]) -> np.ndarray:
-    """Without the first frames: 50 of them, or a third of a short run."""
-    values = np.fromiter(values, float)
-    return values[min(WARM_UP_FRAMES, len(values) // 3) :]
 
 
 def laps(frames: Iterable[object], most: int | None = None, clock=process_time) -> Cost:
@@ -52,7 +54,7 @@ def least(runs: Mapping[str, Callable[[], Cost | Figures]], quick: bool) -> Figu
 
     A run's figure goes under its name. Where it gives several, they go under their own.
     """
-    rounds, began = defaultdict(list), process_time()
+    rounds, began = defaultdict(list), monotonic()
     for _ in range(1 if quick else ROUNDS):
         for name, run in runs.items():
             gc.collect()
@@ -60,16 +62,16 @@ def least(runs: Mapping[str, Callable[[], Cost | Figures]], quick: bool) -> Figu
             result = run()
             for key, cost in ({name: result} if isinstance(result, Cost) else result).items():
                 rounds[key].append(cost)
-        if process_time() - began > ROUNDS_S:
+        if monotonic() - began > ROUNDS_S:
             break
     return {key: Cost(*np.min(costs, axis=0).tolist()) for key, costs in rounds.items()}
 
 
-def profile(source: ss.Source, most: int | None = None, **options) -> Figures:
+def profile(source: ss.Source, most: int | None = None, skip: int = 0, **options) -> Figures:
     """A pipeline that writes its messages as JSON, in parts.
 
     `whole` is `reading` and `analysis`, which is each stage, by its name, and `messages`. `tracks` is no
-    time but their number.
+    time but their number. The first `skip` frames do not count.
     """
     pipeline = ss.Pipeline(source, **options)
     spent = {wired.name: defaultdict(float) for wired in pipeline.wiring}
@@ -107,4 +109,20 @@ def profile(source: ss.Source, most: int | None = None, **options) -> Figures:
     parts = {"whole": reading + analysis, "analysis": analysis, "reading": reading, **stages}
     parts["messages"] = analysis - np.sum(list(stages.values()), axis=0)
     parts["tracks"] = np.divide(tracks, 1e3)
-    return {name: Cost.of(seconds) for name, seconds in parts.items()}
+    return {name: Cost.of(seconds[skip:]) for name, seconds in parts.items()}
+
+
+def through_api(source: Path, **options) -> Cost:
+    return laps(each for each in ss.run(source, **options) if each["kind"] == "tracks")
+
+
+def through_command(source: Path, *flags: object) -> probes.Reading:
+    """`streamscene run`, with its JSON lines thrown away."""
+    with tempfile.TemporaryDirectory() as scratch:
+        probe = "--plugin", probes.__file__, "--stage", "stopwatch", "--set", f"stopwatch.folder={scratch}"
+        arguments = "run", source, "--name", "timed", "--jsonl", os.devnull, *probe, *flags
+        with running(*arguments, stderr=subprocess.PIPE, text=True) as process:
+            log = process.communicate()[1]
+        if process.returncode:
+            raise ss.StreamsceneError(log)
+        return probes.Reading.load(Path(scratch), "timed")
