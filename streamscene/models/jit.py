@@ -7,23 +7,21 @@ from here, or a named tuple of those.
 
 import hashlib
 import logging
-import os
 import re
-import tempfile
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from importlib.util import find_spec
+from itertools import groupby
 from pathlib import Path
 from types import ModuleType
 from typing import Annotated, Any, TypeVar, cast, get_args, get_origin, get_type_hints
 
 import numba
 import numpy as np
-import platformdirs
-from filelock import FileLock
 from numba.core import event
 from numpy.typing import NDArray
+
+from streamscene.models import machine_code
 
 # C-contiguous, writable arrays. The two extras are the dtype and the number of axes.
 Bool1 = Annotated[NDArray[np.bool_], np.bool_, 1]
@@ -59,14 +57,10 @@ log = logging.getLogger(__name__)
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and keep its machine code on disk."""
-    root, before = _cache_root(), numba.config.CACHE_DIR
-    if root:
-        numba.config.CACHE_DIR = str(root / _digest(function.__module__))
-    try:
-        KERNELS.append(numba.njit(cache=root is not None, **_OPTIONS)(function))
-    finally:
-        numba.config.CACHE_DIR = before
-    return cast(Function, KERNELS[-1])
+    compiled = numba.njit(**_OPTIONS)(function)
+    compiled._cache = machine_code.Store(_digest(function.__module__), function.__qualname__)
+    KERNELS.append(compiled)
+    return cast(Function, compiled)
 
 
 def subkernel(function: Function) -> Function:
@@ -82,19 +76,18 @@ def inlined(function: Function) -> Function:
 
 
 def compile_kernels(*modules: ModuleType) -> None:
-    """Load or compile the imported kernels of these modules or packages, so that no frame waits for one."""
-    prefixes = tuple(f"{module.__name__}." for module in modules)
-    with _one_process_at_a_time(), event.install_listener("numba:compile", _Notice()):
-        for each in KERNELS:
-            if f"{each.py_func.__module__}.".startswith(prefixes):
-                each.compile(_field_types(each.py_func))
+    """Load or compile the imported kernels of these modules or packages, so that no frame waits for one.
 
-
-def _one_process_at_a_time() -> AbstractContextManager[object]:
-    """When many cameras start together, one compiles and the others load its work."""
-    root = _cache_root()
-    place = hashlib.sha256(__file__.encode()).hexdigest()[:16]
-    return FileLock(root / f"{place}.lock") if root else nullcontext()
+    With no module, it takes all that are imported.
+    """
+    prefixes = tuple(f"{module.__name__}." for module in modules) or ""
+    with event.install_listener("numba:compile", _Notice()):
+        for module, group in groupby(KERNELS, lambda each: each.py_func.__module__):
+            if f"{module}.".startswith(prefixes):
+                kernels = list(group)
+                with kernels[0]._cache.lock():
+                    for each in kernels:
+                        each.compile(_field_types(each.py_func))
 
 
 class _Notice(event.Listener):  # type: ignore[misc]
@@ -105,10 +98,10 @@ class _Notice(event.Listener):  # type: ignore[misc]
             _Notice.given = True
             again = (
                 "later runs skip this"
-                if _cache_root()
+                if machine_code.Store.installing or machine_code.user_folder()
                 else "set NUMBA_CACHE_DIR to a writable folder to keep them"
             )
-            log.warning("Compiling kernels for this machine, which takes a minute or two; %s.", again)
+            log.warning("Compiling kernels, which takes a minute or two; %s.", again)
 
     def on_end(self, _: object) -> None:
         pass
@@ -126,18 +119,6 @@ def _numba_type(hint: Any) -> Any:
     if issubclass(hint, tuple):
         return numba.types.BaseTuple.from_types(_field_types(hint), hint)
     return numba.typeof(np.random.default_rng(0) if hint is np.random.Generator else hint())
-
-
-@cache
-def _cache_root() -> Path | None:
-    """None on a machine with nowhere to write, where Numba's own cache would fail the import."""
-    root = Path(os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("streamscene")) / "kernels"
-    try:
-        root.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=root).close()
-    except OSError:
-        return None
-    return root
 
 
 @cache

@@ -1,4 +1,5 @@
 import os
+import platform
 import shutil
 import subprocess
 import sys
@@ -7,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import streamscene
+from streamscene.models import machine_code
 
 CALLER = """
 from streamscene.models.callee import inner
@@ -24,9 +26,18 @@ def inner(x):
     return x + {}
 """
 USE = """
+from streamscene.models import machine_code
+{}
 from streamscene.models import caller, jit
 jit.compile_kernels(caller)
 print(caller.outer(1), len(caller.outer.signatures))
+"""
+INSTALL = "machine_code.install_from_now_on()"
+WITHOUT_AVX2 = """
+from llvmlite import binding
+features = binding.get_host_cpu_features()
+features.update(dict.fromkeys((name for name in features if name.startswith("avx")), False))
+binding.get_host_cpu_features = lambda: features
 """
 NO_LATE_COMPILING = """
 import streamscene as ss
@@ -53,31 +64,48 @@ def run(tmp_path):
     models.mkdir(parents=True)
     for folder in models, models.parent:
         (folder / "__init__.py").touch()
-    shutil.copy(Path(streamscene.__file__).parent / "models" / "jit.py", models)
+    for name in "jit.py", "machine_code.py":
+        shutil.copy(Path(streamscene.__file__).parent / "models" / name, models)
     (models / "caller.py").write_text(CALLER)
 
-    def run(added, cache=tmp_path / "cache"):
-        (models / "callee.py").write_text(CALLEE.format(added))
-        env = os.environ | {"NUMBA_CACHE_DIR": str(cache), "PYTHONPATH": str(tmp_path)}
-        done = subprocess.run(
-            [sys.executable, "-Bc", USE], env=env, cwd=tmp_path, capture_output=True, text=True
-        )
-        return done.stdout.split(), done.stderr
+    def run(added, cache=tmp_path / "cache", first="", place=tmp_path, **variables):
+        (place / "streamscene" / "models" / "callee.py").write_text(CALLEE.format(added))
+        env = os.environ | {"NUMBA_CACHE_DIR": str(cache), "PYTHONPATH": str(place)} | variables
+        command = [sys.executable, "-Bc", USE.format(first)]
+        done = subprocess.run(command, env=env, cwd=place, capture_output=True, text=True)
+        assert done.stdout.split() == [str(1 + added), "1"], done.stderr
+        return done.stderr
 
     return run
 
 
-def test_kernels_compile_once_with_a_word_and_again_when_a_callee_changes(run):
-    first, again, changed = run(1), run(1), run(5)
-    assert [first[0], again[0], changed[0]] == [["2", "1"], ["2", "1"], ["6", "1"]]
-    assert ["Compiling" in errors for _, errors in (first, again, changed)] == [True, False, True]
+def test_kernels_compile_once_wherever_they_lie_and_again_when_a_callee_changes(run, tmp_path):
+    assert "Compiling" in run(1)
+    shutil.copytree(tmp_path / "streamscene", tmp_path / "moved" / "streamscene")
+    assert run(1, place=tmp_path / "moved") == ""
+    assert "Compiling" in run(5)
+
+
+def test_code_that_was_cut_off_is_compiled_again(run, tmp_path):
+    run(1)
+    (code,) = tmp_path.rglob("*.code")
+    code.write_bytes(code.read_bytes()[:500])
+    assert "Compiling" in run(1)
 
 
 def test_kernels_run_where_nothing_can_be_written(run, tmp_path):
     (tmp_path / "file").touch()
-    printed, errors = run(1, cache=tmp_path / "file" / "cache")
-    assert printed == ["2", "1"]
-    assert "NUMBA_CACHE_DIR" in errors
+    assert "NUMBA_CACHE_DIR" in run(1, cache=tmp_path / "file" / "cache")
+
+
+@pytest.mark.skipif(machine_code._portable_target() is None, reason="this CPU has no portable target")
+def test_installed_code_serves_other_cpus_but_none_that_lacks_its_instructions(run, tmp_path):
+    (tmp_path / "file").touch()
+    nowhere = tmp_path / "file" / "cache"
+    assert "Compiling" in run(1, nowhere, INSTALL)
+    assert run(1, nowhere, NUMBA_CPU_NAME="generic") == ""
+    if platform.machine() == "x86_64":
+        assert "Compiling" in run(1, nowhere, WITHOUT_AVX2)
 
 
 def test_no_frame_waits_for_the_compiler():
