@@ -4,18 +4,20 @@ from typing import Annotated
 
 import typer
 
-from streamscene.cli import demo, flows, keys, listen, new_plugin, reload, run, stages
+from streamscene.cli import compiling, demo, flows, keys, listen, new_plugin, probe, reload, run, stages
 from streamscene.cli.commands import WithPlugins
 
 app = typer.Typer(cls=WithPlugins, add_completion=False, pretty_exceptions_enable=False)
 app.command()(demo.demo)
 app.command()(run.run)
+app.command()(probe.probe)
 app.command()(listen.listen)
 app.add_typer(flows.app, name="flows")
 app.command()(stages.stages)
 app.command()(new_plugin.new_plugin)
 app.command()(reload.reload)
 app.command()(keys.keys)
+app.command("compile")(compiling.compile_ahead)
 
 
 def _show_version(asked: bool) -> None:

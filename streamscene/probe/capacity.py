@@ -1,0 +1,80 @@
+"""How many cameras like this one the machine can carry."""
+
+from dataclasses import dataclass
+from time import monotonic, process_time
+
+import psutil
+
+from streamscene.bus import wire
+from streamscene.pipeline.loop import Pipeline
+from streamscene.probe import machine
+from streamscene.probe.capture import Capture
+from streamscene.probe.figures import LONGEST_PASS_S, Figures
+from streamscene.service.process import settle
+from streamscene.sources.arrays import Arrays
+from streamscene.sources.backlog import MOST_ITEMS
+from streamscene.sources.pictures import Pictures
+
+# Live, each frame finds the caches cold, wakes two threads and passes through the main process.
+LIVE_FACTOR = 1.8
+# The rest is for busier hours, the web page and the system.
+USABLE_SHARE = 0.7
+WARM_UP_SHARE = 0.1
+
+
+@dataclass(frozen=True)
+class Capacity:
+    cameras: int
+    limited_by: str
+    cpu_s_per_frame: float
+    """As measured: receiving, decoding, the default stages and packing their messages."""
+    cores_per_camera: float
+    bytes_per_camera: int
+    cores: float
+    free_bytes: int
+    most_objects: int
+    """Tracked at once in the probed frames."""
+
+
+def estimate(taken: Capture, figures: Figures) -> Capacity:
+    cpu_s, most_objects = _run(taken, figures.fps)
+    memory = psutil.Process().memory_info()
+    # Libraries are in memory once for all processes.
+    private = memory.rss - getattr(memory, "shared", 0)
+    captured = sum(each.packet.size for each in taken.arrivals)
+    waiting_frames = MOST_ITEMS * figures.width * figures.height * 3 // 2
+    each_bytes, free = private - captured + waiting_frames, machine.free_memory() + private
+    return plan(cpu_s + taken.receiving_cpu_s, figures.fps, each_bytes, machine.cores(), free, most_objects)
+
+
+def plan(cpu_s: float, fps: float, each_bytes: int, cores: float, free: int, most_objects: int) -> Capacity:
+    each_cores = LIVE_FACTOR * cpu_s * fps
+    room = {
+        "CPU": USABLE_SHARE * cores / each_cores
+        if each_cores <= 1
+        else 0,  # A camera cannot use a second core.
+        "memory": USABLE_SHARE * free / each_bytes - 1,  # The main process is about as large as a camera's.
+    }
+    limit = min(room, key=room.__getitem__)
+    return Capacity(max(int(room[limit]), 0), limit, cpu_s, each_cores, each_bytes, cores, free, most_objects)
+
+
+def _run(taken: Capture, fps: float) -> tuple[float, int]:
+    """The CPU time of a frame, and the most objects in one."""
+    pipeline, pictures = Pipeline(Arrays((), fps), camera="probe"), Pictures()
+    pipeline.start()
+    settle()
+    clocks, number, most_objects, deadline = [process_time()], 0, 0, monotonic() + LONGEST_PASS_S
+    for _, decoded in taken.decode():
+        for picture in decoded or ():
+            for message in pipeline.step(pictures.sample(picture, number, number / fps)):
+                wire.pack(message)
+                if message["kind"] == "tracks":
+                    most_objects = max(most_objects, len(message["data"]["id"]))
+            number += 1
+        clocks.append(process_time())
+        if monotonic() > deadline:
+            break
+    pipeline.close()
+    counted = clocks[int(WARM_UP_SHARE * len(clocks)) :]
+    return (counted[-1] - counted[0]) / (len(counted) - 1), most_objects

@@ -1,0 +1,198 @@
+"""What is wrong and how to mend it, in an installer's words."""
+
+import errno
+import os
+import re
+import socket
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+from urllib.parse import urlsplit
+
+from streamscene.probe.capacity import Capacity
+from streamscene.probe.figures import NO_DATA, NO_PICTURE, STILL, TOO_FEW, Figures
+from streamscene.sources.addresses import OPEN_TIMEOUT_S, URL, Address
+from streamscene.sources.backlog import MOST_WAIT_S
+from streamscene.sources.containers import NO_ANSWER, Refused, Unreadable
+from streamscene.sources.live import CLOSED
+
+LONGEST_KEY_FRAME_S = 4.5
+FEWEST_FPS = 4.5
+RATE_TOLERANCE = 0.15
+MOST_UNEVEN_SHARE = 0.05
+MOST_USEFUL_PIXELS = 1280 * 960
+
+
+@dataclass(frozen=True)
+class Finding:
+    level: Literal["fault", "warning", "advice"]
+    """It does not work; it works less well than it should; it could cost less."""
+    code: str
+    problem: str
+    mend: str
+
+
+SLOTS = "Close other viewers and recorders, since cameras serve only a few."
+ROUTE = "Check the address, the camera's power and cable, and any firewall or VLAN on the way."
+# By what the reason holds. The first that fits counts.
+FAILURES = {
+    os.strerror(errno.ECONNREFUSED): (
+        "refused",
+        "The machine at this address refuses the connection.",
+        "Check the port (RTSP is usually 554), and that streaming is switched on in the camera.",
+    ),
+    f"{NO_ANSWER}|timed out": ("silent", "Nothing answers in time.", f"{ROUTE} Check the port too."),
+    "unreachable|No route": ("unreachable", "This machine has no way to that address.", ROUTE),
+    r"\b40[04]\b": (
+        "no_such_path",
+        "The server answers, but has no stream at this path.",
+        "Look up the stream's path in the camera's manual. On a relay, check that the camera is feeding it.",
+    ),
+    r"4XX|5XX|\b429\b": ("turned_away", "The server turns the request away.", f"{SLOTS} Check the path too."),
+    os.strerror(errno.EPROTONOSUPPORT): (
+        "no_tcp",
+        "The camera will not send RTSP over TCP.",
+        "Allow TCP in the camera, or put a relay such as MediaMTX in between.",
+    ),
+    "no secure connection": (
+        "tls",
+        "No secure connection could be made.",
+        "Check the port. Name a self-signed certificate in SSL_CERT_FILE, or add +insecure to the scheme.",
+    ),
+    f"no video|{NO_DATA}": (
+        "no_video",
+        "It answers, but gives no video.",
+        "Check that this is a video stream's path, and that the stream is switched on.",
+    ),
+    f"{NO_PICTURE}|codec": (
+        "no_picture",
+        "Data comes, but no picture can be decoded from it.",
+        "Choose plain H.264 or H.265 in the camera, and switch off stream encryption.",
+    ),
+    STILL: (
+        "still",
+        "This is a still picture, not a video.",
+        "Use the camera's stream URL, not its snapshot's.",
+    ),
+    TOO_FEW: ("too_short", "It gave too few frames to judge.", "Raise the frame rate, or --seconds."),
+    "not a video": (
+        "not_video",
+        "What is there is no video, or is damaged.",
+        "For a camera, check the scheme, port and path: this may be its web page.",
+    ),
+    f"{CLOSED}|reset": ("closed", "The server closes the connection.", SLOTS),
+}
+
+
+def of_failure(error: Unreadable, address: Address, encoded: bool) -> Finding:
+    """`encoded` says that the password can be read in two ways."""
+    if isinstance(error, Refused):
+        mend = "Check both, and that this user may view video. Several wrong tries lock some cameras."
+        both = " Only one reading of the % in it was tried: write a real % as %25." * encoded
+        return Finding("fault", "login", "The user name or password is missing or wrong.", mend + both)
+    for pattern, words in FAILURES.items():
+        if re.search(pattern, str(error)) and not (words[0] == "tls" and _unknown_host(address)):
+            return Finding("fault", *words)
+    if _unknown_host(address):
+        return Finding(
+            "fault", "no_such_host", "The host's name is not known.", "Check it, or use the IP address."
+        )
+    return Finding(
+        "fault", "unreadable", f"It cannot be read: {error}.", "Check the address, and your rights to it."
+    )
+
+
+def of_stream(figures: Figures) -> Iterator[Finding]:
+    if figures.broke_off:
+        how = "fell silent" if figures.broke_off == NO_ANSWER else "broke off"
+        mend = f"Check the camera's power and network. {SLOTS}" if figures.live else "Copy it again."
+        yield Finding("fault", "broke_off", f"The video {how} after {figures.seconds:.1f} s.", mend)
+    if figures.damaged_frames:
+        yield Finding(
+            "warning",
+            "damaged",
+            f"{figures.damaged_frames} of {figures.frames} frames are damaged. The smears look like motion.",
+            "Check the cable or the radio link, or lower the bit rate.",
+        )
+    yield from _of_rate(figures)
+    if figures.live:
+        yield from _of_delay(figures)
+    if figures.width * figures.height > MOST_USEFUL_PIXELS:
+        yield Finding(
+            "advice",
+            "large_picture",
+            "The picture is larger than the analysis can use, and decoding it is most of the cost.",
+            "Use the camera's sub-stream, 640 to 1280 pixels wide, unless you want large snapshots or clips.",
+        )
+
+
+def of_capacity(capacity: Capacity) -> Iterator[Finding]:
+    if not capacity.cameras:
+        yield Finding(
+            "warning",
+            "too_heavy",
+            f"This machine has too little {capacity.limited_by} for even one such camera.",
+            "Lower the picture size or the frame rate, or give the service more.",
+        )
+
+
+def _of_rate(figures: Figures) -> Iterator[Finding]:
+    fps, declared = figures.fps, figures.declared_fps
+    if fps < FEWEST_FPS:
+        problem = f"At {fps:.1f} frames a second, things move too far between frames to be followed well."
+        yield Finding("warning", "low_rate", problem, "Set 10 frames a second or more.")
+    elif declared and fps < (1 - RATE_TOLERANCE) * declared:
+        yield Finding(
+            "warning",
+            "missing_frames",
+            f"It declares {declared:.3g} frames a second, but gives {fps:.3g}.",
+            "In dim light, limit the exposure time. Otherwise lower the bit rate, or use fewer streams.",
+        )
+    if figures.uneven_frames > max(MOST_UNEVEN_SHARE * figures.frames, 2):
+        yield Finding(
+            "warning",
+            "uneven_timestamps",
+            f"{figures.uneven_frames} of {figures.frames} timestamps are uneven, which spoils speeds.",
+            "Set a fixed frame rate, and switch off any smart codec (H.264+, Zipstream's dynamic rate).",
+        )
+
+
+def _of_delay(figures: Figures) -> Iterator[Finding]:
+    if held := figures.held_frames:
+        problem = f"Reordering for B-frames delays every result by {1e3 * held / figures.fps:.0f} ms."
+        yield Finding("warning", "b_frames", problem, "Switch B-frames off, or choose the Baseline profile.")
+    if (gap_s := figures.key_frame_s or figures.seconds) > LONGEST_KEY_FRAME_S:
+        yield Finding(
+            "warning",
+            "long_gop",
+            f"Key frames are {'' if figures.key_frame_s else 'over '}{gap_s:.1f} s apart, "
+            "and after each break it is blind until the next.",
+            f"Set the I-frame interval (GOP) to {2 * figures.fps:.0f} frames. Switch off any smart codec.",
+        )
+    if figures.pace and abs(figures.pace - 1) > RATE_TOLERANCE:
+        yield Finding(
+            "warning",
+            "wrong_pace",
+            f"Each second brings {figures.pace:.2f} s of video.",
+            "If the network is slow, lower the bit rate. Otherwise the camera's clock is wrong: restart it.",
+        )
+    if figures.jitter_s and figures.jitter_s > MOST_WAIT_S:
+        yield Finding(
+            "warning",
+            "jitter",
+            f"Frames come in bursts, up to {figures.jitter_s:.1f} s late, so some will be dropped.",
+            "Use a cable in place of Wi-Fi, or lower the bit rate.",
+        )
+    if figures.connect_s and figures.connect_s > OPEN_TIMEOUT_S:
+        problem = f"It takes {figures.connect_s:.0f} s to answer, so reconnecting will be slow."
+        yield Finding("warning", "slow_answer", problem, SLOTS)
+
+
+def _unknown_host(address: Address) -> bool:
+    """FFmpeg calls that an I/O error, like much else."""
+    if URL.fullmatch(address.shown):
+        try:
+            socket.getaddrinfo(urlsplit(address.shown).hostname, None)
+        except (socket.gaierror, ValueError):
+            return True
+    return False

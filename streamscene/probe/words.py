@@ -1,0 +1,73 @@
+"""A report as text."""
+
+import textwrap
+from collections.abc import Iterator
+
+from streamscene.probe.capacity import USABLE_SHARE, Capacity
+from streamscene.probe.figures import Figures
+from streamscene.probe.report import Report
+
+VERDICTS = {"ok": "works.", "warning": "works, but not as well as it should.", "fault": "does not work."}
+CODECS = {"h264": "H.264", "hevc": "H.265", "mpeg4": "MPEG-4"}
+MARGIN = 17
+
+Rows = Iterator[tuple[str, str]]
+
+
+def describe(report: Report, width: int) -> str:
+    blocks = [_stream(report.stream)] if report.stream else []
+    blocks += [
+        iter([(each.level.title(), each.problem), ("  To mend", each.mend)]) for each in report.findings
+    ]
+    blocks += [_capacity(report.capacity)] if report.capacity else []
+    texts = (
+        "\n".join(
+            textwrap.fill(text, width, initial_indent=label.ljust(MARGIN), subsequent_indent=" " * MARGIN)
+            for label, text in block
+        )
+        for block in blocks
+    )
+    return "\n\n".join([f"{report.source} {VERDICTS[report.verdict]}", *texts])
+
+
+def _stream(figures: Figures) -> Rows:
+    yield "Watched", f"{figures.frames} frames, {figures.seconds:.1f} s of a {_kind(figures)}"
+    codec = CODECS.get(figures.codec, figures.codec.upper())
+    yield "Codec", f"{codec} ({figures.profile})" if figures.profile else codec
+    yield "Size", f"{figures.width}x{figures.height}"
+    declared = f"{figures.declared_fps:.4g}" if figures.declared_fps else "none"
+    yield "Frame rate", f"{figures.fps:.1f} a second measured, {declared} declared"
+    bits = figures.bits_per_s
+    yield "Bit rate", f"{bits / 1e6:.1f} Mbit/s" if bits >= 1e6 else f"{bits / 1e3:.0f} kbit/s"
+    if figures.key_frame_s is None:
+        yield "Key frames", f"no two in {figures.seconds:.1f} s"
+    elif (frames := round(figures.key_frame_s * figures.fps)) > 1:
+        yield "Key frames", f"every {figures.key_frame_s:.1f} s ({frames} frames)"
+    else:
+        yield "Key frames", "every frame"
+    if figures.live:
+        yield from _delay(figures)
+
+
+def _kind(figures: Figures) -> str:
+    return "live stream" if figures.live else "recording"
+
+
+def _delay(figures: Figures) -> Rows:
+    yield "Delay", f"{figures.first_picture_s:.1f} s from connecting to the first picture"
+    held = figures.held_frames
+    yield "", f"{held or 'no'} frame{'s' * (held != 1)} held back by reordering"
+    if figures.jitter_s is not None:
+        yield "", f"{1e3 * figures.jitter_s:.0f} ms of jitter: 19 frames in 20 come no later than that"
+    yield "", "(the delay inside the camera cannot be seen from here)"
+
+
+def _capacity(capacity: Capacity) -> Rows:
+    count = capacity.cameras
+    cameras = f"about {count} such camera{'s' * (count > 1)}" if count else "no such camera"
+    yield "This machine", f"can carry {cameras}, limited by {capacity.limited_by}."
+    each = f"{capacity.cores_per_camera:.1%} of a core and {capacity.bytes_per_camera / 1e6:.0f} MB"
+    whole = f"{capacity.cores:.3g} core{'s' * (capacity.cores != 1)} and {capacity.free_bytes / 1e9:.1f} GB"
+    yield "", f"Each takes about {each}. Of {whole}, {1 - USABLE_SHARE:.0%} is left spare."
+    if capacity.most_objects < 3:
+        yield "", "Little moved during the probe. A busy scene costs more, so probe again at a busy time."
