@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from streamscene.cli import compiling, demo, flows, keys, listen, new_plugin, probe, reload, run, stages
+from streamscene.cli import compiling, demo, flows, keys, listen, new_plugin, node, probe, reload, run, stages
 from streamscene.cli.commands import WithPlugins
 
 app = typer.Typer(cls=WithPlugins, add_completion=False, pretty_exceptions_enable=False)
@@ -17,6 +17,7 @@ app.command()(stages.stages)
 app.command()(new_plugin.new_plugin)
 app.command()(reload.reload)
 app.command()(keys.keys)
+app.command()(node.node)
 app.command("compile")(compiling.compile_ahead)
 
 

@@ -14,9 +14,11 @@ from streamscene.cli.outputs import JsonLines
 from streamscene.cli.progress import Progress
 from streamscene.cli.signals import Signals
 from streamscene.service.camera import Camera
+from streamscene.service.cluster.opening import open_machines
 from streamscene.service.config import Site
 from streamscene.service.hub import Hub
 from streamscene.service.local import LocalHost
+from streamscene.service.machines import Machines
 from streamscene.service.process import log_to_stderr, settle
 from streamscene.service.state import State
 from streamscene.values.errors import StreamsceneError
@@ -27,16 +29,25 @@ REFRESH_S = 0.1
 log = logging.getLogger(__name__)
 
 
-def launch(site: Site, bus: Bus | None, folder: Path | None, lines: JsonLines, signals: Signals) -> None:
+def launch(
+    site: Site,
+    bus: Bus | None,
+    folder: Path | None,
+    lines: JsonLines,
+    signals: Signals,
+    cluster: str | None = None,
+) -> None:
     live = any(camera.source.live for camera in site.cameras)
     state = State(folder) if folder or live else None
     bus = bus or (Bus.at(DEFAULT_ENDPOINT) if live else None)
     with Hub(state, bus, site.retention, site.sinks) as hub, hub.draining(signals.stopping):
-        if live or (len(site.cameras) > 1 and any(camera.spec.realtime for camera in site.cameras)):
+        side_by_side = len(site.cameras) > 1 and any(camera.spec.realtime for camera in site.cameras)
+        if live or side_by_side or cluster is not None:
             log_to_stderr(timed=True)
-            if bus and state:
-                log.info("Publishing on %s, with state in %s.", bus.address, state.folder)
-            _supervise(site, hub, lines, signals)
+            with open_machines(cluster, site.cameras, state) as machines:
+                if bus and state:
+                    log.info("Publishing on %s, with state in %s.", bus.address, state.folder)
+                _supervise(site, hub, lines, signals, machines)
         else:
             _run_files(site.cameras, hub, lines, signals)
     if signals.received and not live:  # The files were not finished.
@@ -85,7 +96,7 @@ def _run_files(cameras: list[Camera], hub: Hub, lines: JsonLines, signals: Signa
         raise StreamsceneError(f"{failed} of {total} files did not run cleanly")
 
 
-def _supervise(site: Site, hub: Hub, lines: JsonLines, signals: Signals) -> None:
+def _supervise(site: Site, hub: Hub, lines: JsonLines, signals: Signals, machines: Machines) -> None:
     import asyncio
 
     from streamscene.service.supervisor import Supervisor
@@ -96,4 +107,4 @@ def _supervise(site: Site, hub: Hub, lines: JsonLines, signals: Signals) -> None
 
     settle()
     signals.catch(reloads=site.path is not None)
-    asyncio.run(Supervisor(site, hub, output).run(signals.stopping, signals.wants_reload))
+    asyncio.run(Supervisor(site, hub, output, machines).run(signals.stopping, signals.wants_reload))

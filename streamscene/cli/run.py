@@ -35,6 +35,9 @@ def run(
     fps: Annotated[float | None, _option(SOURCE, "N", "For sources that do not say.")] = None,
     size: Annotated[str | None, _option(SOURCE, "WxH", "For sources that do not say.")] = None,
     realtime: Annotated[bool, _option(SOURCE, None, "Play a file at its own speed.", "--realtime")] = False,
+    cluster: Annotated[
+        str | None, _option(SOURCE, "HOST:PORT", "Run the cameras on the cluster whose head is here.")
+    ] = None,
     jsonl: Jsonl = None,
     render: Render = None,
     publish: Annotated[
@@ -91,7 +94,7 @@ def run(
         specs = [camera.spec for camera in site.cameras]
         inputs = [path for spec in specs for path in (spec.source, spec.detections, *spec.plugins)]
         check_outputs(jsonl, render, [config, key, *(allow or ()), *inputs])
-        launch(site, bus or site.bus, state or site.state, lines, signals)
+        launch(site, bus or site.bus, state or site.state, lines, signals, cluster)
 
 
 def _site(sources: list[str], names: list[str], options: dict[str, Any]) -> "Site":

@@ -57,11 +57,11 @@ class Child:
                 await self._hear(list(reader))
         finally:
             watchdog.cancel()
-            reason, self.stage = await link.close()
+            reason, self.stage, lost = await link.close()
             for answer in self._answers.values():
                 if not answer.done():
                     answer.set_result(f"camera {self._name} restarted before it answered: try again")
-        return self._ending[0] if self._ending else reason
+        return self._ending[0] if self._ending and not (lost and self._ending[0]) else reason
 
     def stop(self) -> None:
         self._stopping = True

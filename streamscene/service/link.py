@@ -8,6 +8,8 @@ class Exit(NamedTuple):
     """How the process went, for when it did not say so itself."""
     stage: int = 0
     """The place of the stage that had the frame, counted from 1, or 0 for none."""
+    lost: bool = False
+    """Whether its machine went, so that its silence was no fault of its own."""
 
 
 class Link(Protocol):

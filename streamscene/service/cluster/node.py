@@ -1,0 +1,88 @@
+"""One machine's Ray processes.
+
+`ray start` cannot do this: with usage reports and the dashboard both off, its head still starts a process
+that asks the clouds' metadata addresses where it is, and tells Ray's makers that reporting is off.
+"""
+
+import logging
+import os
+import socket
+import time
+from collections.abc import Callable
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from streamscene.service.cluster.access import Head, explained, prepare
+from streamscene.service.cluster.kit import FOLDER_VARIABLE
+from streamscene.service.cluster.relay import NAME_VARIABLE
+from streamscene.values.errors import StreamsceneError
+
+OBJECT_STORE_BYTES = 100 << 20
+"""Near the least that Ray takes. Nothing of ours is kept there, and it would claim 30% of the memory."""
+POLL_S = 0.2
+
+log = logging.getLogger(__name__)
+
+
+def serve(
+    head: Head,
+    *,
+    is_head: bool,
+    name: str,
+    cores: int | None,
+    megabytes: int | None,
+    catch_signals: Callable[[], None],
+    stopping: Callable[[], bool],
+) -> None:
+    """Run until told to stop, or until one of Ray's processes ends."""
+    prepare()
+    own_address = _claim(head) if is_head else head.reach()
+    plugins = TemporaryDirectory(prefix="streamscene-")  # It goes when this process ends.
+    os.environ.update({NAME_VARIABLE: name, FOLDER_VARIABLE: plugins.name})
+
+    from ray._private.node import Node
+    from ray._private.parameter import RayParams
+
+    class QuietNode(Node):
+        def start_api_server(self, **_: Any) -> None:
+            pass
+
+    settings = RayParams(
+        node_ip_address=own_address,
+        node_name=name,
+        gcs_server_port=head.port if is_head else None,
+        gcs_address=None if is_head else str(head),
+        num_cpus=cores,
+        memory=megabytes and megabytes * 1_000_000,
+        object_store_memory=OBJECT_STORE_BYTES,
+        dashboard_agent_listen_port=0,
+        include_dashboard=False,
+        no_monitor=True,
+    )
+    with explained(head):
+        node = QuietNode(settings, head=is_head)
+        node.check_version_info()
+    catch_signals()
+    log.info("Node %s is %s the cluster at %s.", name, "the head of" if is_head else "in", head)
+    while not stopping():
+        if dead := node.dead_processes():
+            node.kill_all_processes(check_alive=False, allow_graceful=False)
+            raise StreamsceneError(
+                f"Ray's {dead[0][0]} has ended, as it does when the head is gone or has given this node up; "
+                f"its logs are in {node.get_logs_dir_path()}"
+            )
+        time.sleep(POLL_S)
+    node.kill_all_processes(check_alive=False, allow_graceful=True)
+
+
+def _claim(head: Head) -> str:
+    """The head's address as a number, once it is known to be ours and free."""
+    try:
+        family, *_, place = socket.getaddrinfo(*head, type=socket.SOCK_STREAM)[0]
+        socket.create_server(place, family=family).close()
+    except (OSError, UnicodeError) as error:
+        reason = str(getattr(error, "strerror", None) or error).partition(" (while")[0]
+        raise StreamsceneError(f"a head cannot listen at {head}: {reason}") from None
+    if place[0] in ("0.0.0.0", "::"):
+        raise StreamsceneError("give the head the address at which the other machines reach it")
+    return str(place[0])

@@ -1,0 +1,170 @@
+"""Asking Ray for an actor for each life of a camera."""
+
+import asyncio
+import logging
+import time
+import uuid
+from collections.abc import Callable, Collection
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import ray
+from ray._private.state import available_resources_per_node
+from ray.exceptions import RayError
+
+from streamscene.service.camera import Camera
+from streamscene.service.cluster import kit
+from streamscene.service.cluster.exchange import Exchange, hold_s
+from streamscene.service.cluster.ledger import Ledger
+from streamscene.service.cluster.relay import Relay
+from streamscene.service.cluster.remote import RemoteLink
+from streamscene.service.cost import Cost
+from streamscene.service.files import make_private_folder
+from streamscene.service.link import Link
+from streamscene.service.specs import CameraSpec
+from streamscene.service.state import State
+from streamscene.sources.addresses import DEVICE
+from streamscene.values.errors import StreamsceneError
+
+LOOK_S = 3.0
+PATIENCE_S = 60.0
+"""A camera that has waited this long says so, even if there seems to be room."""
+
+T = TypeVar("T")
+log = logging.getLogger(__name__)
+
+
+class Cluster:
+    """The machines of the cluster that this process has joined."""
+
+    def __init__(self, state: State | None) -> None:
+        self._actor = ray.remote(Relay)
+        self._exchange = Exchange(ray.util.get_node_ip_address())
+        self._ledger = Ledger(state and state.folder / "costs.json")
+        self._marker = state and _mark(state.folder.absolute() / "cameras")
+        # Ray's calls block while the head is away, and the cameras that run must go on.
+        self._caller = ThreadPoolExecutor(1, "ray")
+        self._cameras: set[str] = set()
+        self._room: asyncio.Future[dict[str, dict[str, float]]] | None = None
+        self._look_at = 0.0
+        self.note_cost = self._ledger.note
+
+    def close(self) -> None:
+        self._ledger.save()
+        self._exchange.close()
+        self._caller.shutdown(wait=False, cancel_futures=True)
+        if self._marker:
+            self._marker.unlink(missing_ok=True)
+
+    def check(self, camera: Camera) -> None:
+        if DEVICE.fullmatch(camera.spec.source):
+            raise StreamsceneError(
+                f"{camera.name}: a device cannot move between machines: serve it over RTSP"
+            )
+        if camera.spec.render:
+            raise StreamsceneError(
+                "--render would write on whichever node has the camera: leave out --cluster"
+            )
+
+    async def place(self, camera: Camera, waiting: Callable[[str], None]) -> tuple[Link, CameraSpec]:
+        self._cameras.add(camera.name)
+        modules = [each.stage.__module__ for each in camera.pipeline.wiring]
+        needs = kit.pack(modules, camera.spec.plugins, self._marker)
+        cost = self._ledger.claim(camera.name, camera.spec.cores)
+        unfit: dict[str, str] = {}
+        while True:
+            actor = await self._call(self._new_actor, cost, list(unfit))
+            try:
+                node = await self._await_room(_ask(actor.prepare, needs), cost, unfit, waiting)
+            except BaseException:
+                self._dismiss(actor)
+                raise
+            if not node["problem"]:
+                break
+            self._dismiss(actor)
+            unfit[node["id"]] = f"node {node['name']} {node['problem']}"
+            log.warning("%s: %s.", camera.name, unfit[node["id"]])
+        log.info("%s is placed on node %s, with %g cores and %g MB.", camera.name, node["name"], *cost)
+        line = self._exchange.expect(node["key"])
+        link = RemoteLink(node["name"], line, partial(self._run, actor), partial(self._dismiss, actor))
+        return link, camera.spec.model_copy(update=node["changes"])
+
+    def _new_actor(self, cost: Cost, avoid: Collection[str]) -> Any:
+        # Ray never restarts it: the keeper asks for a new one once it has shut the old one out.
+        return self._actor.options(
+            num_cpus=cost.cores,
+            memory=int(1e6 * cost.megabytes),
+            scheduling_strategy="SPREAD",
+            label_selector={"ray.io/node-id": f"!in({','.join(avoid)})"} if avoid else None,
+            enable_task_events=False,
+        ).remote()
+
+    async def _await_room(
+        self, answer: "asyncio.Future[T]", cost: Cost, unfit: dict[str, str], waiting: Callable[[str], None]
+    ) -> T:
+        began, full, said = time.monotonic(), False, False
+        try:
+            while not (await asyncio.wait([answer], timeout=None if said else LOOK_S))[0]:
+                # Twice, since this very actor may have taken the last room and still be starting.
+                was_full, full = full, not await self._has_room(cost, unfit)
+                if answer.done() or not ((was_full and full) or time.monotonic() - began > PATIENCE_S):
+                    continue
+                if unfit:  # The keeper tries them again later, by when they may have been mended.
+                    raise StreamsceneError(f"{'; '.join(unfit.values())}; no other node has room")
+                waiting(f"waiting for a node with {cost.cores:g} cores and {cost.megabytes:g} MB free")
+                said = True
+            return answer.result()
+        except RayError as error:
+            raise ChildProcessError(f"its actor did not start: {_gist(error)}") from None
+        finally:
+            answer.cancel()
+
+    async def _has_room(self, cost: Cost, unfit: Collection[str]) -> bool:
+        """Only to say why a camera waits. One look serves them all."""
+        if self._room is None or (self._room.done() and time.monotonic() >= self._look_at):
+            self._room, self._look_at = (
+                self._call(available_resources_per_node),
+                time.monotonic() + LOOK_S / 2,
+            )
+        room = self._room
+        await asyncio.wait([room], timeout=LOOK_S)
+        return (room.done() and not room.exception()) and any(
+            free.get("CPU", 0) >= cost.cores and free.get("memory", 0) >= 1e6 * cost.megabytes
+            for node, free in room.result().items()
+            if node not in unfit
+        )
+
+    async def _run(self, actor: Any) -> str:
+        hub = self._exchange
+        try:
+            return str(await _ask(actor.run, hub.endpoint, hub.key, hold_s(len(self._cameras))))
+        except RayError as error:
+            return f"is lost: {_gist(error)}"
+
+    def _dismiss(self, actor: Any) -> None:
+        self._caller.submit(ray.kill, actor)
+
+    def _call(self, function: Callable[..., T], *arguments: Any) -> "asyncio.Future[T]":
+        return asyncio.get_running_loop().run_in_executor(self._caller, function, *arguments)
+
+
+def _ask(method: Any, *arguments: Any) -> "asyncio.Future[Any]":
+    return asyncio.wrap_future(method.remote(*arguments).future())
+
+
+def _gist(error: RayError) -> str:
+    """Ray's last line names the cause, and goes on to give advice."""
+    return str(error).strip().splitlines()[-1].strip().partition(". ")[0][:200]
+
+
+def _mark(folder: Path) -> Path | None:
+    """A node that sees this file sees the folder itself, and not one of the same name or an old copy."""
+    with suppress(OSError):
+        for old in make_private_folder(folder).glob(".hub-*"):
+            old.unlink()
+        (marker := folder / f".hub-{uuid.uuid4().hex}").touch(0o600)
+        return marker
+    return None

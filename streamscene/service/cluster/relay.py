@@ -1,0 +1,95 @@
+"""A camera's Ray actor. It runs the same worker process as one machine does, and relays its channel.
+
+The worker is a process apart, so that a stage that hangs or crashes can be named.
+"""
+
+import asyncio
+import os
+import socket
+from typing import Any
+
+import zmq
+import zmq.asyncio
+
+from streamscene.bus import wire
+from streamscene.service.cluster import kit
+from streamscene.service.link import Link
+from streamscene.service.spawn import LocalLink
+
+NAME_VARIABLE = "STREAMSCENE_NODE"
+HELLO, DATA, EXIT, KILL = b"H", b"D", b"X", b"K"
+CONNECT_S = 20.0
+QUEUE_CHUNKS, QUEUE_FRAMES = 256, 16
+"""When these are full the worker waits, and its camera drops frames: no message is lost."""
+
+
+class Relay:
+    def __init__(self) -> None:
+        # The secret half stays here, so nothing that goes through Ray opens the channel.
+        self._public, self._secret = zmq.curve_keypair()
+
+    async def prepare(self, needs: kit.Kit) -> dict[str, Any]:
+        """Say where this is, and whether the camera can run here. Plain values, for any version to read."""
+        import ray
+
+        name = os.environ.get(NAME_VARIABLE) or socket.gethostname()
+        where = {"id": ray.get_runtime_context().get_node_id(), "name": name, "key": self._public}
+        return where | kit.unpack(needs)
+
+    async def run(self, endpoint: str, hub_key: bytes, hold_s: float) -> str:
+        """Return only to say why not. The end of the worker is told on the channel, after its last bytes."""
+        with zmq.asyncio.Context() as context, context.socket(zmq.DEALER) as hub:
+            hub.curve_serverkey, hub.curve_publickey, hub.curve_secretkey = (
+                hub_key,
+                self._public,
+                self._secret,
+            )
+            hub.routing_id, hub.linger, hub.sndhwm, hub.ipv6 = self._public, 0, QUEUE_FRAMES, "[" in endpoint
+            hub.reconnect_ivl = -1  # A second connection would go on after a hole in the bytes.
+            hub.connect(endpoint)
+            try:
+                async with asyncio.timeout(CONNECT_S):
+                    await hub.send(HELLO)
+                    await hub.poll()
+            except TimeoutError:
+                return f"cannot reach the hub at {endpoint}"
+            link = self.new_link()
+            try:
+                await link.open()
+                chunks = asyncio.Queue[bytes](QUEUE_CHUNKS)
+                await asyncio.gather(
+                    _obey(hub, link), _gather(link, chunks), _send(chunks, hub, link, hold_s)
+                )
+            except OSError as error:
+                return f"cannot start a process: {error.strerror}"
+            finally:
+                await link.close()
+        raise AssertionError("the hub ends this actor")
+
+    def new_link(self) -> Link:
+        return LocalLink()
+
+
+async def _obey(hub: zmq.asyncio.Socket, link: Link) -> None:
+    while True:
+        if (frame := await hub.recv()) == KILL:
+            link.kill()
+        else:
+            link.write(frame[1:])
+
+
+async def _gather(link: Link, chunks: asyncio.Queue[bytes]) -> None:
+    while chunk := await link.read():
+        await chunks.put(chunk)
+    await chunks.put(b"")
+
+
+async def _send(chunks: asyncio.Queue[bytes], hub: zmq.asyncio.Socket, link: Link, hold_s: float) -> None:
+    while True:
+        batch = [await chunks.get(), *(chunks.get_nowait() for _ in range(chunks.qsize()))]
+        if batch[0]:
+            await hub.send(b"".join((DATA, *batch)))
+        if not batch[-1]:
+            await hub.send(EXIT + wire.pack(await link.close()))
+            return
+        await asyncio.sleep(hold_s)
