@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from benchmarks import peer
 from benchmarks.costs.comparison import rivals, side_by_side
 from benchmarks.costs.timing import Cost
 from benchmarks.footage import FPS, base, street
@@ -64,8 +65,8 @@ def section(data: Path | None, quick: bool) -> None:
         url = studio.broadcast(street(data, base(quick))).url
         services = {cameras: serve(url, cameras, settle_s, watch_s) for cameras in (1, many)}
         # By the thread's clock, since another thread of this process feeds the camera.
-        frames = round(FPS * (settle_s + watch_s))
-        costs = {name: run() for name, run in rivals(url, frames, clock=time.thread_time).items()}
+        frames, peers = round(FPS * (settle_s + watch_s)), [] if quick else peer.INSTALLED
+        costs = {name: run() for name, run in rivals(url, frames, peers, clock=time.thread_time).items()}
 
     costs |= {f"streamscene, {count} at once": each.cost for count, each in services.items()}
     print(f"{base(quick)} at {FPS} fps over RTSP, in CPU ms a frame:\n")
