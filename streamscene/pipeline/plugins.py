@@ -4,7 +4,9 @@ import hashlib
 import importlib.util
 import logging
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from difflib import get_close_matches
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -26,6 +28,8 @@ Files = Iterable[str | Path]
 
 FAULTS = (Exception, SystemExit)
 """What a plugin may raise without ending the program."""
+
+_found: ContextVar[dict[object, "Offers[Any]"] | None] = ContextVar("found", default=None)
 
 log = logging.getLogger(__name__)
 
@@ -73,6 +77,16 @@ def find_commands() -> Offers[Callable[..., Any]]:
     return _find("command", (), group=hooks.COMMANDS_GROUP)
 
 
+@contextmanager
+def finding_once() -> Iterator[None]:
+    """In here, each set of plugins is loaded once, however many cameras name it."""
+    before = _found.set({})
+    try:
+        yield
+    finally:
+        _found.reset(before)
+
+
 def describe(error: BaseException) -> str:
     """An exception in one line."""
     text = " ".join(str(error).split())
@@ -87,6 +101,15 @@ def suggest(word: str, choices: Iterable[str]) -> str:
 
 
 def _find(sort: str, files: Files, base: type | None = None, group: str = hooks.PROJECT) -> Offers[Any]:
+    found, key = _found.get(), (sort, tuple(files))
+    if found is None:
+        found = {}
+    if key not in found:
+        found[key] = _load(sort, key[1], base, group)
+    return found[key]
+
+
+def _load(sort: str, files: Files, base: type | None, group: str) -> Offers[Any]:
     """A broken file is an error. A broken installed plugin matters only to one who asks for what it has."""
     offers = Offers[Any](sort)
     for point in entry_points(group=group):

@@ -15,7 +15,7 @@ from pydantic_core import to_jsonable_python
 from streamscene.bus.address import DEFAULT_ENDPOINT
 from streamscene.bus.sockets import Bus
 from streamscene.pipeline.plan import choose
-from streamscene.pipeline.plugins import find_sinks
+from streamscene.pipeline.plugins import find_sinks, finding_once
 from streamscene.pipeline.settings import Config
 from streamscene.service.camera import Camera, open_camera_source
 from streamscene.service.secrets import expand
@@ -67,6 +67,7 @@ class Site:
     sinks: list[SinkPlan] = field(default_factory=list)
 
 
+@finding_once()
 def read_config(path: Path) -> Site:
     folder = path.absolute().parent
     table = validated(SiteTable, expand(_load(path), folder))

@@ -104,3 +104,14 @@ def test_the_documented_example_is_valid_and_every_key_is_documented(read, monke
     assert [
         key for key in (*CameraOptions.model_fields, *Retention.model_fields) if f"{key}`" not in page
     ] == []
+
+
+def test_a_plugin_file_is_loaded_once_for_all_cameras_and_anew_for_each_reading(read, tmp_path):
+    loads = tmp_path / "loads"
+    (tmp_path / "counted.py").write_text(
+        f"{PLUGIN.read_text()}\nprint(file=open({str(loads)!r}, 'a'), flush=True)"
+    )
+    cameras = "".join(DOOR.replace("door", f"door{n}") for n in range(5))
+    for readings in (1, 2):
+        read(f"[defaults]\nplugins = ['counted.py']\nstages = ['tally']\n{cameras}")
+        assert len(loads.read_text()) == readings
