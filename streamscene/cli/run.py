@@ -35,6 +35,7 @@ def run(
     fps: Annotated[float | None, _option(SOURCE, "N", "For sources that do not say.")] = None,
     size: Annotated[str | None, _option(SOURCE, "WxH", "For sources that do not say.")] = None,
     realtime: Annotated[bool, _option(SOURCE, None, "Play a file at its own speed.", "--realtime")] = False,
+    exact: Annotated[bool, _option(SOURCE, None, "Take no short cut in decoding.", "--exact")] = False,
     cluster: Annotated[
         str | None, _option(SOURCE, "HOST:PORT", "Run the cameras on the cluster whose head is here.")
     ] = None,
@@ -73,6 +74,7 @@ def run(
         "fps": fps,
         "size": size,
         "realtime": realtime or None,
+        "exact": exact or None,
         "render": render,
         "settings": settings and dict(map(_setting, settings)),
         "plugins": plugins and [str(path) for path in plugins],

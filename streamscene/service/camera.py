@@ -58,7 +58,9 @@ class Host(Store, Protocol):
 
 def open_camera_source(spec: CameraSpec, given: Any = None) -> Source:
     """`given` stands in for the spec's source, and may be anything that `open_source` takes."""
-    options = spec.model_dump(include={"detections", "fps", "size", "realtime", "ask_server", "plugins"})
+    options = spec.model_dump(
+        include={"detections", "fps", "size", "realtime", "exact", "ask_server", "plugins"}
+    )
     return open_source(spec.source if given is None else given, **options)
 
 

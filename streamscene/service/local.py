@@ -58,6 +58,7 @@ def run(
     fps: float | None = None,
     size: tuple[int, int] | None = None,
     realtime: bool = False,
+    exact: bool = False,
     privacy: Sequence[Sequence[tuple[float, float]]] = (),
     alerts: Sequence[str] = ("flow.anomaly",),
 ) -> Generator[Message, None, None]:
@@ -75,6 +76,7 @@ def run(
         "fps": fps,
         "size": size and f"{size[0]}x{size[1]}",
         "realtime": realtime,
+        "exact": exact,
         "privacy": privacy,
         "alerts": alerts,
     }

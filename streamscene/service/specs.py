@@ -40,6 +40,7 @@ class CameraOptions(Spec):
     fps: PositiveFloat | None = None
     size: str | None = None
     realtime: bool = False
+    exact: bool = False
     privacy: list[Polygon] = []
     alerts: list[str] = ["flow.anomaly"]
     checkpoint_s: PositiveFloat = 30

@@ -24,6 +24,7 @@ from streamscene.sources.containers import (
     is_finite,
     video_stream,
 )
+from streamscene.sources.decoder import Decoder
 from streamscene.sources.framing import SYNTAXES, Framer
 from streamscene.sources.pacing import Schedule
 from streamscene.sources.packets import Recorder, Spool
@@ -50,6 +51,7 @@ class Camera(Source):
 
     gives = frozenset({Frame, Packets})
     live = True
+    exact = False
 
     def __init__(self, address: Address) -> None:
         self.name = address.name
@@ -59,7 +61,7 @@ class Camera(Source):
     def read(self) -> Generator[Item, None, None]:
         inbox, dropped_before = Inbox(), self.dropped
         spool = Spool() if Packets in self.wanted else None
-        reader = Reader(self._address, self._timeline, inbox, spool)
+        reader = Reader(self._address, self._timeline, inbox, spool, self.exact)
         reader.start()
         try:
             while True:
@@ -90,10 +92,13 @@ class Timeline:
 
 
 class Reader(Thread):
-    def __init__(self, address: Address, timeline: Timeline, inbox: Inbox, spool: Spool | None) -> None:
+    def __init__(
+        self, address: Address, timeline: Timeline, inbox: Inbox, spool: Spool | None, exact: bool
+    ) -> None:
         super().__init__(name=f"camera {address.name}", daemon=True)
         self.stop = Event()
         self._address, self._timeline, self._inbox, self._spool = address, timeline, inbox, spool
+        self._exact = exact
         self._up_since: float | None = None
         self._in_pieces = address.shown.startswith("rtsp")
         """Whether FFmpeg's parser is off, and a Framer joins the payloads."""
@@ -163,6 +168,7 @@ class Reader(Thread):
     ) -> Iterator[VideoFrame]:
         syntax = SYNTAXES.get(stream.codec_context.name) if self._in_pieces else None
         framer = Framer(syntax, backlog.skip_to_key_frame) if syntax else None
+        decoder = Decoder(stream, self._exact)
         pictured = free_since = monotonic()
         for piece, arrival in self._receive(container, stream):
             if arrival - pictured > NO_PICTURE_S:
@@ -174,7 +180,7 @@ class Reader(Thread):
                 if backlog.admits(stamp, packet.is_keyframe, start - free_since):
                     pictures = []
                     with suppress(av.FFmpegError):
-                        pictures = stream.decode(packet)
+                        pictures = decoder.decode(packet)
                     backlog.spent(monotonic() - start)
                     pictured = arrival if pictures else pictured
                     yield from pictures

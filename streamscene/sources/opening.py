@@ -42,6 +42,7 @@ def open_source(
     fps: float | None = None,
     size: tuple[int, int] | str | None = None,
     realtime: bool = False,
+    exact: bool = False,
     ask_server: bool = True,
     plugins: Iterable[str | Path] = (),
 ) -> Source:
@@ -49,6 +50,7 @@ def open_source(
 
     `detections` names a MOTChallenge file with the boxes of a video's frames. `fps` and `size`, as
     (width, height) or "WxH", are for sources that do not say. `realtime` slows a source to its own clock.
+    With `exact`, decoding takes no short cut, not even one that is too small to see.
     Without `ask_server`, an HTTP URL is a camera unless its ending names a recording.
     A URL of another scheme is for an installed plugin, or one of the `plugins` files, to open.
     """
@@ -60,6 +62,8 @@ def open_source(
         source = spec
     elif isinstance(spec, str | os.PathLike):
         source = _named(os.fspath(spec), fps, pixels, ask_server, plugins)
+        if isinstance(source, Camera | VideoFile):
+            source.exact = exact
     else:
         source = Arrays(spec, fps)
     if detections is not None:

@@ -42,7 +42,9 @@ class Recorder:
 
     def _describe(self, picture: VideoFrame) -> Encoding:
         decoder, matrix = self._stream.codec_context, picture.side_data.get("DISPLAYMATRIX")
-        turn = None if matrix is None else tuple(np.frombuffer(bytes(matrix), np.int32, 9).tolist())
+        turn = self._encoding.display_matrix if self._encoding else None  # Later decoders do not know it.
+        if matrix is not None:
+            turn = tuple(np.frombuffer(bytes(matrix), np.int32, 9).tolist())
         name = decoder.codec.canonical_name
         return Encoding(name, picture.width, picture.height, decoder.extradata or b"", turn)
 

@@ -58,13 +58,14 @@ class Pictures:
                 format="yuv420p", dst_colorspace="ITU601", dst_color_range=ColorRange.MPEG, threads=1
             )
             planes, full_range = converted.planes, False
-        luma, u, v = map(turn.apply, map(_view, planes)) if turn else map(_view, planes)
+        views = map(plane_view, planes)
+        luma, u, v = map(turn.apply, views) if turn else views
         height, width = luma.shape
         frame = Frame(luma, (u, v), partial(_bgr, picture, turn), full_range)
         return Sample(Moment(number, time, width, height), (frame,))
 
 
-def _view(plane: VideoPlane) -> Pixels:
+def plane_view(plane: VideoPlane) -> Pixels:
     """Rows are padded, and run from the bottom up where their step is negative."""
     step, height = plane.line_size, plane.height
     start = (1 - height) * step if step < 0 else 0

@@ -15,6 +15,7 @@ from av.video.stream import VideoStream
 from streamscene.sources.addresses import Address
 from streamscene.sources.clock import Clock, Stamps, frame_interval_s
 from streamscene.sources.containers import Unreadable, connect, explain, video_stream
+from streamscene.sources.decoder import Decoder
 from streamscene.sources.packets import Recorder
 from streamscene.sources.pictures import Pictures
 from streamscene.values.errors import StreamsceneError
@@ -36,6 +37,7 @@ log = logging.getLogger(__name__)
 
 class VideoFile(Source):
     gives = frozenset({Frame, Packets})
+    exact = False
 
     def __init__(self, address: Address, fps: float | None = None) -> None:
         """`fps` replaces the file's own timestamps."""
@@ -55,7 +57,7 @@ class VideoFile(Source):
                 stream = video_stream(container)
                 self.length = stream.frames or None
                 recorder = Recorder(stream) if Packets in self.wanted else None
-                decoding = Decoding(container, stream, recorder)
+                decoding = Decoding(container, stream, recorder, self.exact)
                 fps = self._fps
                 timed = ((each, n, n / fps) for n, each in decoding) if fps else _timed(decoding, stream)
                 pictures = Pictures()
@@ -75,9 +77,11 @@ class VideoFile(Source):
 class Decoding:
     """One pass over a container, which steps over damage and can tell whether it got to the end."""
 
-    def __init__(self, container: InputContainer, stream: VideoStream, recorder: Recorder | None) -> None:
+    def __init__(
+        self, container: InputContainer, stream: VideoStream, recorder: Recorder | None, exact: bool
+    ) -> None:
         self.damaged = 0
-        self._recorder = recorder
+        self._recorder, self._decoder = recorder, Decoder(stream, exact)
         self._container, self._stream = container, stream
         self._pictures = self._packets = self._bad_tail = 0
         self._reached_s = 0.0
@@ -86,7 +90,7 @@ class Decoding:
 
     def __iter__(self) -> Iterator[tuple[int, VideoFrame]]:
         """A lost picture keeps its number, so that the later ones still match boxes made elsewhere."""
-        decode, number = self._stream.decode, 0
+        decode, number = self._decoder.decode, 0
         for packet in self._demux():
             try:
                 pictures = decode(packet)

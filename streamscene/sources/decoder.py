@@ -1,0 +1,81 @@
+"""Decoding without the loop filter, for as long as that changes the picture very little.
+
+H.264 and H.265 smooth the edges of their blocks, which takes a fifth to a third of the time. In a good stream
+there is little to smooth. In a starved one, the errors that are left drift and are taken for objects.
+"""
+
+import math
+from contextlib import suppress
+from typing import Any
+
+import av
+import cv2
+from av import VideoFrame
+from av.video.codeccontext import VideoCodecContext
+from av.video.stream import VideoStream
+
+from streamscene.sources.pictures import PLANAR, plane_view
+
+FILTERED = frozenset({"h264", "hevc"})
+HARMLESS_LEVELS = 1.0
+"""The most that the filter may change a key frame's luma, as a root mean square, and still be left out."""
+# Packets between two trials. An encoder's first key frames are its worst, so the pauses begin short.
+FIRST_PAUSE, LONGEST_PAUSE = 25, 750
+
+
+class Decoder:
+    """Now and then it decodes a key frame both ways, and goes on with the cheaper if the two agree."""
+
+    def __init__(self, stream: VideoStream, exact: bool) -> None:
+        self._context = self._exact = stream.codec_context
+        self._pause = FIRST_PAUSE
+        self._wait = 0 if self._exact.name in FILTERED and not exact else math.inf
+
+    @property
+    def filtering(self) -> bool:
+        return self._context is self._exact
+
+    def decode(self, packet: "av.Packet[Any] | None") -> list[VideoFrame]:
+        pictures = self._context.decode(packet)
+        self._wait -= 1
+        # Where frames are reordered, a decoder that starts here might lose those that come before.
+        if self._wait < 0 and packet is not None and packet.is_keyframe and not self._context.has_b_frames:
+            with suppress(av.FFmpegError):
+                self._try_other(packet, pictures)
+            self._wait = self._pause if self.filtering else LONGEST_PAUSE
+            self._pause = min(2 * self._pause, LONGEST_PAUSE)
+        return pictures
+
+    def _try_other(self, packet: "av.Packet[Any]", pictures: list[VideoFrame]) -> None:
+        if self.filtering:
+            other = self._unfiltered()
+        else:
+            other = self._exact
+            other.flush_buffers()
+        difference = _difference(pictures, other.decode(packet))
+        if difference is not None and (difference <= HARMLESS_LEVELS) == self.filtering:
+            self._context = other
+
+    def _unfiltered(self) -> VideoCodecContext:
+        """PyAV takes the option only before a decoder opens."""
+        exact, context = self._exact, av.CodecContext.create(self._exact.codec, "r")
+        assert isinstance(context, VideoCodecContext)
+        context.extradata, context.thread_count = exact.extradata, 1
+        context.color_range, context.colorspace = exact.color_range, exact.colorspace
+        context.options = {"skip_loop_filter": "all"}
+        return context
+
+
+def _difference(these: list[VideoFrame], those: list[VideoFrame]) -> float | None:
+    """None unless each decoder made one whole picture of the packet."""
+    if len(these) != 1 or len(those) != 1:
+        return None
+    a, b = these[0], those[0]
+    whole = a.key_frame and b.key_frame and not (a.is_corrupt or b.is_corrupt)
+    if not whole or a.format.name not in PLANAR or _layout(a) != _layout(b):
+        return None
+    return cv2.norm(plane_view(a.planes[0]), plane_view(b.planes[0])) / math.sqrt(a.width * a.height)
+
+
+def _layout(picture: VideoFrame) -> tuple[str, int, int]:
+    return picture.format.name, picture.width, picture.height

@@ -1,0 +1,58 @@
+import av
+import cv2
+import numpy as np
+import pytest
+
+import streamscene as ss
+from streamscene.sources import decoder
+from tests.clips import CAMERA_LIKE, write_clip
+
+FILTERING = CAMERA_LIKE | {"preset": "veryfast"}
+
+
+def drifting(count):
+    noise = np.random.default_rng(0).integers(0, 255, (96, 128 + count, 3), np.uint8)
+    ground = cv2.normalize(cv2.GaussianBlur(noise, (0, 0), 2), None, 0, 255, cv2.NORM_MINMAX)
+    return [np.ascontiguousarray(ground[:, left : left + 128]) for left in range(count)]
+
+
+def clip(path, qp, codec="libx264", count=40, **options):
+    options = FILTERING | {"qp": str(qp), "x265-params": "log-level=none:pools=none"} | options
+    return write_clip(path, drifting(count), codec=codec, options=options)
+
+
+def errors(path, **options):
+    """Of each frame's luma against FFmpeg's plain decoding, as a root mean square."""
+    with av.open(str(path)) as container:
+        plain = [each.to_ndarray()[:96].astype(float) for each in container.decode(video=0)]
+    samples = list(ss.open_source(path, **options).read())
+    assert [each.moment.time for each in samples] == pytest.approx(np.arange(len(plain)) / 25)
+    return np.array(
+        [np.sqrt(np.mean((a.values[0].luma - b) ** 2)) for a, b in zip(samples, plain, strict=True)]
+    )
+
+
+@pytest.mark.parametrize("codec", ["libx264", "libx265"])
+def test_a_good_stream_is_decoded_without_the_filter_unless_it_must_be_exact(tmp_path, codec):
+    path = clip(tmp_path / "good.mp4", 25, codec)
+    assert 0 < errors(path).max() < 2
+    assert not errors(path, exact=True).any()
+
+
+def test_a_starved_stream_keeps_the_filter(tmp_path):
+    assert not errors(clip(tmp_path / "starved.mp4", 44)).any()
+
+
+def test_a_stream_with_b_frames_loses_none_of_them(tmp_path):
+    path = clip(tmp_path / "open.mp4", 25, tune="film", **{"x264-params": "bframes=3:b-adapt=0:open-gop=1"})
+    assert not errors(path).any()
+
+
+def test_the_filter_comes_and_goes_with_the_streams_quality(tmp_path, monkeypatch):
+    monkeypatch.setattr(decoder, "LONGEST_PAUSE", 5)
+    monkeypatch.setattr(decoder, "FIRST_PAUSE", 5)
+    path = tmp_path / "day-and-night.h264"
+    path.write_bytes(b"".join(clip(tmp_path / "part.h264", qp, count=20).read_bytes() for qp in (25, 44, 25)))
+    found = errors(path)
+    assert found[5:20].all() and found[45:].all()
+    assert not found[21:40].any()
