@@ -30,3 +30,12 @@ def mixed(colour: Colour, other: Colour, share: float) -> Colour:
     """The colour with a share of the other."""
     blue, green, red = (round(a + (b - a) * share) for a, b in zip(colour, other, strict=True))
     return blue, green, red
+
+
+def palettes() -> dict[str, list[str]]:
+    """For the page, as #rrggbb. Each is indexed by an id modulo its length."""
+    flows, tracks = map(flow_colour, range(len(_FLOWS))), map(track_colour, range(len(_TRACKS)))
+    return {
+        name: [f"#{bytes(colour[::-1]).hex()}" for colour in colours]
+        for name, colours in (("flows", flows), ("tracks", tracks))
+    }

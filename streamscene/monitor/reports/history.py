@@ -69,10 +69,13 @@ class History:
         self._stream_s: list[float] = []
         self._up = self._connected = False
         self._now = self._run_start = 0.0
-        for event in events:
-            self._take(event)
+        self.extend(events)
         if live and seen is not None:
             self._watch(max(seen, self.end), "a frame")
+
+    def extend(self, events: Iterable[Message]) -> None:
+        for event in events:
+            self._take(event)
 
     @property
     def empty(self) -> bool:

@@ -1,0 +1,126 @@
+"""One camera's flows for the page: their lines, their lives, and how far learning has come."""
+
+import math
+import threading
+import time
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from streamscene.models.flows.alarm import MIN_TRACKS, MIN_TRACKS_FOR_RARITY
+from streamscene.monitor.flowmap import busiest
+from streamscene.monitor.reports.history import KINDS, History, Life
+from streamscene.monitor.streamlines import streamlines
+from streamscene.monitor.web.archive import Archive, Search
+from streamscene.monitor.web.site import Saved, Site
+
+WINDOW_S = 86_400.0
+MOST_EVENTS = 200_000
+MOST_BINS = 60
+BIN_S = (5, 10, 30, 60, 120, 300, 600, 900, 1800, 3600, 21_600, 86_400)
+MOST_CLOSED = 12
+FRESH_S = 2.0
+REREAD_S = 6 * 3600.0
+
+
+class Flows:
+    """All viewers share its work. Its methods may wait, and may be called from several threads."""
+
+    def __init__(self, site: Site, archive: Archive, camera: str) -> None:
+        self._site, self._archive, self._camera = site, archive, camera
+        self._lock = threading.RLock()
+        self._lines: dict[int, tuple[object, list[list[float]]]] = {}
+        self._history: History | None = None
+        self._cursor = 0
+        self._fresh_until = self._reread_at = 0.0
+
+    def expire(self) -> None:
+        self._fresh_until = 0.0
+
+    def drawing(self) -> dict[str, Any]:
+        """The streamlines of the busiest flows, each as x, y, x, y, ..."""
+        with self._lock:
+            field = self._field()
+            flows = busiest(field["flows"])
+            self._lines = {flow["id"]: self._traced(flow, field) for flow in flows}
+            keys = "id", "name", "forbidden", "path"
+            drawn = [{key: flow[key] for key in keys} | {"lines": self._lines[flow["id"]][1]} for flow in flows]
+            return {"size": field["size"], "flows": drawn}
+
+    def report(self) -> dict[str, Any]:
+        with self._lock:
+            living = {flow["id"]: flow for flow in self._field()["flows"]}
+            history, saved = self._caught_up(), self._saved
+            edges = _edges(history)
+            closed = [life for id, life in history.lives.items() if id and id not in living]
+            closed = [life for life in closed if edges[0] < life.died < math.inf]
+            lives = [history.lives.get(id) or Life(id) for id in sorted(living)]
+            lives += sorted(closed, key=lambda life: -life.died)[:MOST_CLOSED]
+            return {
+                "clock": "wall" if history.live else "stream",
+                "start": float(edges[0]),
+                "end": float(edges[-1]),
+                "now": time.time() if history.live else history.end,
+                "flows": [_row(life, living.get(life.id), edges) for life in lives],
+                "learning": None
+                if saved.tracks is None
+                else {
+                    "tracks": saved.tracks,
+                    "doubted": saved.doubted,
+                    "wrong_way": MIN_TRACKS,
+                    "rarity": MIN_TRACKS_FOR_RARITY,
+                },
+            }
+
+    @cached_property
+    def _saved(self) -> Saved:
+        return self._site.store.saved(self._camera)
+
+    def _field(self) -> dict[str, Any]:
+        """A camera that is off says nothing, so its checkpoint speaks for it."""
+        if (now := time.monotonic()) > self._fresh_until:
+            self._fresh_until = now + FRESH_S
+            vars(self).pop("_saved", None)
+        health = self._site.cameras.get(self._camera)
+        said = health.data("flow.field") if health and health.status == "up" else None
+        return said or self._saved.field or {"size": None, "flows": []}
+
+    def _traced(self, flow: dict[str, Any], field: dict[str, Any]) -> tuple[object, list[list[float]]]:
+        shape = field["size"], flow["cells"], flow["velocity"]
+        if (known := self._lines.get(flow["id"])) and known[0] == shape:
+            return known
+        return shape, [line.round(1).ravel().tolist() for line in streamlines(flow, field["grid"], field["size"])]
+
+    def _caught_up(self) -> History:
+        if self._history is None or time.monotonic() > self._reread_at:
+            health = self._site.cameras.get(self._camera)
+            self._history = History((), (), live=bool(health and health.listing.live))
+            self._cursor, self._reread_at = 0, time.monotonic() + REREAD_S
+        # A bound keeps an event that is written between two kinds' searches from being passed over.
+        through = self._archive.last_seq()
+        kinds = dict.fromkeys(KINDS, (self._camera,))
+        search = Search(kinds, after=self._cursor, before=through + 1, start=time.time() - WINDOW_S)
+        self._history.extend(self._archive.read(self._archive.search(search, MOST_EVENTS)))
+        self._cursor = through
+        return self._history
+
+
+def _edges(history: History) -> Any:
+    end = time.time() if history.live else history.end
+    start = max(min(history.start, end), end - WINDOW_S)
+    step = next(step for step in BIN_S if (end - start) / step < MOST_BINS)
+    first = math.floor(start / step)
+    return step * np.arange(first, max(first + MOST_BINS // 4, math.floor(end / step) + 1) + 1, dtype=float)
+
+
+def _row(life: Life, flow: dict[str, Any] | None, edges: Any) -> dict[str, Any]:
+    if flow is None:
+        flow = {"name": life.name, "forbidden": False, "count": len(life.passed), "share": None, "path": []}
+    return {
+        "id": life.id,
+        "closed": flow["share"] is None,
+        **{key: flow[key] for key in ("name", "forbidden", "count", "share")},
+        "spans": np.clip(life.spans, edges[0], edges[-1]).tolist(),
+        "counts": life.counts(edges).tolist(),
+    }

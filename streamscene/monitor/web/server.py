@@ -1,0 +1,87 @@
+"""Serving the page on a thread and a loop of its own, so that it delays neither the hub nor a camera."""
+
+import asyncio
+import errno
+import logging
+import os
+import socket
+import threading
+from collections.abc import Iterator
+from concurrent.futures import Future
+from contextlib import closing, contextmanager
+
+from aiohttp import web
+from aiohttp.http import HttpProcessingError
+
+from streamscene.monitor.web.app import application
+from streamscene.monitor.web.archive import Archive
+from streamscene.monitor.web.guard import Guard
+from streamscene.monitor.web.settings import Web, authority
+from streamscene.monitor.web.site import Site
+from streamscene.values.errors import StreamsceneError
+
+GRACE_S = 0.1
+CLOSE_PATIENCE_S = 3.0
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def serving(site: Site, settings: Web) -> Iterator[str]:
+    """Gives the page's URL."""
+    started: Future[None] = Future()
+    stop: Future[None] = Future()
+
+    async def serve() -> None:
+        app = application(site, archive, Guard(settings, port))
+        runner = web.AppRunner(app, access_log=None, logger=_Quiet(__name__), shutdown_timeout=GRACE_S)
+        await runner.setup()
+        await web.SockSite(runner, listener).start()
+        started.set_result(None)
+        await asyncio.wrap_future(stop)
+        await runner.cleanup()
+
+    def run() -> None:
+        with closing(archive):
+            try:
+                asyncio.run(serve())
+            except Exception as error:
+                if started.done():
+                    raise
+                started.set_exception(error)
+
+    with _listen(settings) as listener:
+        archive, port = Archive(site.store.journal_path), listener.getsockname()[1]
+        thread = threading.Thread(target=run, name="web", daemon=True)
+        thread.start()
+        started.result()
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(settings.address.host, settings.address.host)
+        try:
+            yield f"http://{authority(settings.address._replace(host=host, port=port))}/"
+        finally:
+            stop.set_result(None)
+            thread.join(CLOSE_PATIENCE_S)
+
+
+def _listen(settings: Web) -> socket.socket:
+    address = settings.address
+    try:
+        family, *_, place = socket.getaddrinfo(*address, type=socket.SOCK_STREAM)[0]
+        return socket.create_server(place, family=family, dualstack_ipv6=address.host == "::")
+    except (socket.gaierror, UnicodeError):
+        reason = "no such host is known"
+    except OSError as error:
+        reason = {
+            errno.EADDRINUSE: "the port is in use; choose another with --web PORT",
+            errno.EADDRNOTAVAIL: "that is not an address of this machine",
+        }.get(error.errno or 0, os.strerror(error.errno or 0))
+    raise StreamsceneError(f"cannot serve the page on {authority(address)}: {reason}")
+
+
+class _Quiet(logging.Logger):
+    """A request that is not HTTP is the sender's fault, and must not fill the log with tracebacks."""
+
+    def handle(self, record: logging.LogRecord) -> None:
+        error = record.exc_info[1] if record.exc_info else None
+        if record.levelno >= logging.WARNING and not isinstance(error, HttpProcessingError | ConnectionError):
+            log.handle(record)

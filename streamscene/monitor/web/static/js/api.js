@@ -1,0 +1,52 @@
+// Asking the server. A failure is thrown with a sentence for the operator.
+
+const PATIENCE_MS = { GET: 30_000, POST: 130_000 };
+
+export class Refused extends Error {
+  constructor(text, status) {
+    super(text.charAt(0).toUpperCase() + text.slice(1));
+    this.status = status;
+  }
+}
+
+/** The path with those of the values that are set. */
+export function address(path, values = {}) {
+  const query = new URLSearchParams(Object.entries(values).filter(([, value]) => value != null && value !== ""));
+  return `${path}${String(query) && "?"}${query}`;
+}
+
+export function get(path, values) {
+  return ask("GET", address(path, values));
+}
+
+export function post(path, body = {}) {
+  return ask("POST", path, { body: JSON.stringify(body), headers: { "Content-Type": "application/json" } });
+}
+
+async function ask(method, path, options) {
+  let response;
+  try {
+    response = await fetch(`api/${path}`, { method, signal: AbortSignal.timeout(PATIENCE_MS[method]), ...options });
+  } catch {
+    throw new Refused("the server does not answer", 0);
+  }
+  if (response.ok) return response.json();
+  const plain = response.headers.get("Content-Type")?.startsWith("text/plain");
+  throw new Refused(plain ? await response.text() : `the server says ${response.status}`, response.status);
+}
+
+/** Gives a function that runs `load` and hands the outcome to `show`: never two at once, and the newest last. */
+export function refresher(load, show, fail = () => {}) {
+  let running = false;
+  let again = false;
+  return async () => {
+    again = true;
+    if (running) return;
+    running = true;
+    while (again) {
+      again = false;
+      await load().then(show, fail).catch(reportError);
+    }
+    running = false;
+  };
+}

@@ -1,0 +1,56 @@
+"""One browser's connection. It holds only the newest of everything, so a slow browser just sees less."""
+
+import asyncio
+import time
+from collections import Counter
+from contextlib import suppress
+
+from aiohttp import web
+
+from streamscene.monitor.viewfinder import Quality
+
+IN_FLIGHT = 2
+"""The pictures of a camera that may be on their way. More would only grow old in the network's buffers."""
+EARLY = 0.6
+
+
+class Viewer:
+    def __init__(self, socket: web.WebSocketResponse) -> None:
+        self.socket = socket
+        self.watching: dict[str, Quality] = {}
+        self._status: str | None = None
+        self._pictures: dict[str, bytes] = {}
+        self._in_flight: Counter[str] = Counter()
+        self._due: dict[str, float] = {}
+        self._stirred = asyncio.Event()
+
+    def watch(self, watching: dict[str, Quality]) -> None:
+        self.watching = watching
+        self._pictures = {name: each for name, each in self._pictures.items() if name in watching}
+
+    def offer_status(self, status: str) -> None:
+        self._status = status
+        self._stirred.set()
+
+    def offer_picture(self, camera: str, packet: bytes) -> None:
+        """Another viewer may have asked the camera for more pictures than this one wants."""
+        if (quality := self.watching.get(camera)) and (now := time.monotonic()) >= self._due.get(camera, 0):
+            self._pictures[camera], self._due[camera] = packet, now + EARLY / quality.fps
+            self._stirred.set()
+
+    def received(self, camera: str) -> None:
+        if self._in_flight[camera]:
+            self._in_flight[camera] -= 1
+            self._stirred.set()
+
+    async def feed(self) -> None:
+        with suppress(ConnectionError):
+            while await self._stirred.wait():
+                self._stirred.clear()
+                if status := self._status:
+                    self._status = None
+                    await self.socket.send_str(status)
+                for camera in list(self._pictures):
+                    if self._in_flight[camera] < IN_FLIGHT and (packet := self._pictures.pop(camera, None)):
+                        self._in_flight[camera] += 1
+                        await self.socket.send_bytes(packet)

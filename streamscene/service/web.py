@@ -1,0 +1,76 @@
+"""Joining the monitor page to a hub."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
+
+from streamscene.monitor.web.settings import Web
+from streamscene.monitor.web.site import Saved, Site
+from streamscene.monitor.web.watcher import Listing
+from streamscene.service.hub import Hub
+from streamscene.service.packing import unpack_state
+from streamscene.service.state import State
+from streamscene.values.messages import Message
+
+if TYPE_CHECKING:
+    from streamscene.service.camera import Camera
+
+LINGER_TICK_S = 0.1
+
+
+class _Store(State):
+    def saved(self, camera: str) -> Saved:
+        if (record := self.checkpoint_file(camera).read()) is None:
+            return Saved()
+        flow, phases = (
+            (unpack_state(entry["state"]) if (entry := record["stages"].get(stage)) else None) or {}
+            for stage in ("flow", "phases")
+        )
+        doubted = bool(phases.get("probation"))
+        return Saved(phases.get("field"), flow.get("tracks"), doubted, record.get("background"))
+
+
+@contextmanager
+def state_for(web: Web | None, state: State | None) -> Iterator[State | None]:
+    """The page needs a journal and snapshots. Where none are to be kept, they last as long as the run."""
+    if state or not web:
+        yield state
+    else:
+        with TemporaryDirectory(prefix="streamscene-", ignore_cleanup_errors=True) as folder:
+            yield State(folder)
+
+
+@contextmanager
+def page_on(hub: Hub, web: Web | None, cameras: Iterable["Camera"]) -> Iterator[str | None]:
+    """Serve the page, if it is asked for, and give its URL."""
+    if web is None:
+        yield None
+        return
+    from streamscene.monitor.web.server import serving
+
+    assert hub.state and hub.journal
+    site = hub.watcher = Site(hub.journal, _Store(hub.state.folder))
+    site.expect(listings(cameras))
+    with serving(site, web) as url:
+        yield url
+
+
+def listings(cameras: Iterable["Camera"]) -> list[Listing]:
+    found = []
+    for camera in cameras:
+        folder = camera.spec.settings.get("clips.folder")
+        clips = Path(folder).expanduser() if isinstance(folder, str) else None
+        found.append(Listing(camera.name, camera.source.live, frozenset(camera.spec.alerts), clips))
+    return found
+
+
+def linger(hub: Hub, output: Callable[[list[Message]], None], stopping: Callable[[], bool]) -> None:
+    """Go on serving operators when no camera runs any more."""
+    from streamscene.service.local import serve_at_rest
+
+    while not stopping():
+        output(hub.send_posted() + serve_at_rest(hub))
+        time.sleep(LINGER_TICK_S)
