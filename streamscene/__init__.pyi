@@ -34,6 +34,7 @@ from .values.order import Order as Order
 from .values.packets import Encoding as Encoding
 from .values.packets import Packet as Packet
 from .values.packets import Packets as Packets
+from .values.regions import Regions as Regions
 from .values.shapes import Shape as Shape
 from .values.source import Idle as Idle
 from .values.source import Item as Item

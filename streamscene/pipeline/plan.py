@@ -46,7 +46,13 @@ def plan(
         if name not in by_stage:
             raise StreamsceneError(f"{path}: no stage named {name!r} runs here; {suggest(name, by_stage)}")
         by_stage[name][key] = value
-    return [Step(each, configure(each.name, each.stage.Config, by_stage[each.name])) for each in chosen]
+    steps = [Step(each, configure(each.name, each.stage.Config, by_stage[each.name])) for each in chosen]
+    given = {*source_gives, *(kind for each in chosen for kind in each.gives)}
+    for wired, config in steps:
+        for kind, error in wired.stage.requires(config).items():
+            if kind not in given:
+                raise StreamsceneError(f"{wired.name}: {error}")
+    return steps
 
 
 def choose(

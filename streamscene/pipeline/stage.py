@@ -39,6 +39,11 @@ class Stage:
     _outlet: Outbox
     _besides: list[Beside[Any]]
 
+    @classmethod
+    def requires(cls, config: Any) -> dict[type, str]:
+        """The optional values that these settings make necessary, each with the error if nothing gives it."""
+        return {}
+
     def start(self) -> None:
         """Called once, before the camera opens: set up and warm up here."""
 

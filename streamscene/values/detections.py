@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamscene.values import conversion
+from streamscene.values.frame import bgr_of_scaled
 
 if TYPE_CHECKING:
     import supervision
@@ -67,3 +68,8 @@ class Background:
     def picture(self) -> NDArray[np.uint8]:
         """(3, h, w) YUV at the analysis size, as learned when it is first asked for."""
         return self._render()
+
+    @cached_property
+    def bgr(self) -> NDArray[np.uint8]:
+        """(h, w, 3): the same picture, converted."""
+        return bgr_of_scaled(self.picture)

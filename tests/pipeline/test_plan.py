@@ -40,6 +40,18 @@ def test_an_added_stage_replaces_the_giver_of_its_type_and_otherwise_goes_last()
     assert names(add=[Counter, Neural]) == ["neural", "track", "layers", "flow", "phases", "order", "counter"]
 
 
+def test_settings_can_make_an_optional_value_necessary():
+    class Strict(Counter):
+        @classmethod
+        def requires(cls, config):
+            return {} if config.limit else {ss.Layers: "a limit of 0 needs layers"}
+
+    assert names({ss.Tracks}, stages=[Strict]) == ["strict"]
+    assert "strict" in names(add=[Strict], settings={"strict.limit": 0})
+    with pytest.raises(ss.StreamsceneError, match="strict: a limit of 0 needs layers"):
+        names({ss.Tracks}, stages=[Strict], settings={"strict.limit": 0})
+
+
 def test_settings_are_converted_to_their_types():
     assert plan({ss.Tracks}, stages=[Counter], settings={"counter.limit": "3"})[0].config.limit == 3
 
