@@ -20,25 +20,30 @@ EDGE = 0.3
 """How much of the picture, from each side, counts as that side."""
 
 
+def welcome(url: str, endpoint: str) -> None:
+    console = Console(stderr=True, highlight=False)
+    console.print(
+        "[bold]streamscene[/] is watching a made-up junction, of which it has been told nothing. It "
+        "follows the traffic and learns its routes. A detour opens after a minute, and later someone "
+        "drives the wrong way. Ctrl-C ends it.\n\nWatch it in a browser:",
+        width=min(80, console.width),
+    )
+    console.print(Text(f"    {url}\n", "bold cyan"))
+    console.print("Or listen from another terminal:")
+    console.print(Text(f"    streamscene listen {endpoint} --topic flow.passed\n", "cyan"))
+
+
 class Account(Progress):
     """Tells the notable events as they come, above a table of the flows that it keeps up to date."""
 
-    def __init__(self, camera: "Camera", endpoint: str, plain: bool) -> None:
+    def __init__(self, camera: "Camera", plain: bool) -> None:
         super().__init__(camera, bar=False)
-        self._endpoint = endpoint
         self._console = Console(stderr=True, highlight=False, force_interactive=False if plain else None)
         self._live = Live(console=self._console, auto_refresh=False)
         self._state: dict[str, dict[str, Any]] = {}
         self._time = 0.0
 
     def __enter__(self) -> Self:
-        self._console.print(
-            "[bold]streamscene[/] is watching a made-up junction, of which it has been told nothing. It "
-            "follows the traffic and learns its routes. A detour opens after a minute, and later someone "
-            "drives the wrong way. Ctrl-C ends it.\n\nTo listen from another terminal:",
-            width=min(80, self._console.width),
-        )
-        self._console.print(Text(f"    streamscene listen {self._endpoint} --topic flow.passed\n", "cyan"))
         self._live.start()
         return self
 

@@ -4,12 +4,25 @@ from typing import Annotated
 
 import typer
 
-from streamscene.cli import compiling, demo, flows, keys, listen, new_plugin, node, probe, reload, run, stages
+from streamscene.cli import (
+    compiling,
+    demo,
+    flows,
+    keys,
+    listen,
+    new_plugin,
+    node,
+    probe,
+    reload,
+    run,
+    stages,
+    web,
+)
 from streamscene.cli.commands import WithPlugins
 
 app = typer.Typer(cls=WithPlugins, add_completion=False, pretty_exceptions_enable=False)
-app.command()(demo.demo)
-app.command()(run.run)
+app.command(cls=web.WithWeb)(demo.demo)
+app.command(cls=web.WithWeb)(run.run)
 app.command()(probe.probe)
 app.command()(listen.listen)
 app.add_typer(flows.app, name="flows")

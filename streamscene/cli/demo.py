@@ -6,6 +6,10 @@ from typer import Option
 
 from streamscene.cli.options import OUTPUT, Jsonl, Render
 from streamscene.cli.signals import Signals
+from streamscene.cli.web import WebAddress
+
+CHECKPOINT_S = 4
+"""The page reads from checkpoints how far learning has come."""
 
 
 def demo(
@@ -18,22 +22,29 @@ def demo(
     ] = "tcp://127.0.0.1:5555",
     jsonl: Jsonl = None,
     render: Render = None,
+    web: WebAddress = None,
 ) -> None:
-    """Watch it learn the routes of a built-in junction, live."""
+    """Watch it learn the routes of a built-in junction, live, on the monitor page."""
     from streamscene.bus.sockets import Bus
-    from streamscene.cli.account import Account
+    from streamscene.cli.account import Account, welcome
     from streamscene.cli.launch import drive
     from streamscene.cli.outputs import JsonLines, check_outputs
+    from streamscene.monitor.web.settings import Web
     from streamscene.service.camera import Camera, open_camera_source
     from streamscene.service.hub import Hub
     from streamscene.service.specs import CameraSpec
+    from streamscene.service.web import page_on, state_for
     from streamscene.sources.synthetic import Junction
 
     check_outputs(jsonl, render)
-    bus, signals = Bus.at(publish), Signals()
-    spec = CameraSpec(realtime=not fast, render=render)
+    bus, page, signals = Bus.at(publish), Web.at(web or ""), Signals()
+    spec = CameraSpec(realtime=not fast, render=render, checkpoint_s=CHECKPOINT_S)
     camera = Camera(spec, open_camera_source(spec, Junction(duration_s=duration)))
-    with JsonLines(jsonl, signals.stop) as lines, Hub(None, bus) as hub:
-        drive(
-            camera, hub, lines, signals, lambda camera: Account(camera, str(bus.address), lines.on_terminal)
-        )
+    with (
+        JsonLines(jsonl, signals.stop) as lines,
+        state_for(page, None) as state,
+        Hub(state, bus) as hub,
+        page_on(hub, page, [camera]) as url,
+    ):
+        welcome(str(url), str(bus.address))
+        drive(camera, hub, lines, signals, lambda camera: Account(camera, lines.on_terminal))

@@ -1,6 +1,7 @@
 """Running a checked site from the command line: here for files, and under the supervisor for live cameras."""
 
 import logging
+import sys
 import time
 from collections.abc import Callable
 from functools import partial
@@ -13,6 +14,7 @@ from streamscene.bus.sockets import Bus
 from streamscene.cli.outputs import JsonLines
 from streamscene.cli.progress import Progress
 from streamscene.cli.signals import Signals
+from streamscene.monitor.web.settings import Web
 from streamscene.service.camera import Camera
 from streamscene.service.cluster.opening import open_machines
 from streamscene.service.config import Site
@@ -21,6 +23,7 @@ from streamscene.service.local import LocalHost
 from streamscene.service.machines import Machines
 from streamscene.service.process import log_to_stderr, settle
 from streamscene.service.state import State
+from streamscene.service.web import linger, page_on, state_for
 from streamscene.values.errors import StreamsceneError
 from streamscene.values.messages import Message
 
@@ -36,11 +39,21 @@ def launch(
     lines: JsonLines,
     signals: Signals,
     cluster: str | None = None,
+    web: Web | None = None,
 ) -> None:
     live = any(camera.source.live for camera in site.cameras)
     state = State(folder) if folder or live else None
     bus = bus or (Bus.at(DEFAULT_ENDPOINT) if live else None)
-    with Hub(state, bus, site.retention, site.sinks) as hub, hub.draining(signals.stopping):
+    with (
+        state_for(web, state) as kept,
+        Hub(kept, bus, site.retention, site.sinks) as hub,
+        page_on(hub, web, site.cameras) as url,
+        hub.draining(signals.stopping),
+    ):
+        if url:
+            log.info("The monitor page is at %s", url)
+        if url and not (live or any(camera.spec.realtime for camera in site.cameras)):
+            log.info("Files run as fast as they can: add --realtime to watch them at their own speed.")
         side_by_side = len(site.cameras) > 1 and any(camera.spec.realtime for camera in site.cameras)
         if live or side_by_side or cluster is not None:
             log_to_stderr(timed=True)
@@ -50,8 +63,12 @@ def launch(
                 _supervise(site, hub, lines, signals, machines)
         else:
             _run_files(site.cameras, hub, lines, signals)
-    if signals.received and not live:  # The files were not finished.
-        raise typer.Exit(128 + signals.received)
+        unfinished = None if live else signals.received
+        if url and not signals.stopping() and sys.stderr.isatty():
+            log.info("Finished. The page stays up until Ctrl-C.")
+            linger(hub, partial(_output, lines), signals.stopping)
+    if unfinished:
+        raise typer.Exit(128 + unfinished)
 
 
 def drive(
@@ -72,8 +89,9 @@ def drive(
                 lines.flush()
             if (now := time.monotonic()) >= refresh_at:
                 refresh_at = now + REFRESH_S
-                lines.flush()
+                _output(lines, hub.send_posted())
                 progress.show()
+    hub.watcher.ended(camera.name, None)
     if failure := camera.failure():
         raise StreamsceneError(failure)
 
@@ -91,6 +109,7 @@ def _run_files(cameras: list[Camera], hub: Hub, lines: JsonLines, signals: Signa
             if total == 1:
                 raise
             failed += 1
+            hub.watcher.ended(camera.name, str(error))
             log.error("%s", error)
     if failed:
         raise StreamsceneError(f"{failed} of {total} files did not run cleanly")
@@ -101,10 +120,12 @@ def _supervise(site: Site, hub: Hub, lines: JsonLines, signals: Signals, machine
 
     from streamscene.service.supervisor import Supervisor
 
-    def output(messages: list[Message]) -> None:
-        lines.write(messages)
-        lines.flush()
-
+    output = partial(_output, lines)
     settle()
     signals.catch(reloads=site.path is not None)
     asyncio.run(Supervisor(site, hub, output, machines).run(signals.stopping, signals.wants_reload))
+
+
+def _output(lines: JsonLines, messages: list[Message]) -> None:
+    lines.write(messages)
+    lines.flush()

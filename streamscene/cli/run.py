@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 from streamscene.cli.options import OUTPUT, SECURITY, SOURCE, STAGES, Jsonl, Plugins, Render
 from streamscene.cli.signals import Signals
+from streamscene.cli.web import WebAddress, page_of
 from streamscene.values.errors import StreamsceneError
 
 if TYPE_CHECKING:
@@ -41,6 +42,7 @@ def run(
     ] = None,
     jsonl: Jsonl = None,
     render: Render = None,
+    web: WebAddress = None,
     publish: Annotated[
         str | None, _option(OUTPUT, "ENDPOINT", "Publish here. Live sources: tcp://127.0.0.1:5555.")
     ] = None,
@@ -96,7 +98,7 @@ def run(
         specs = [camera.spec for camera in site.cameras]
         inputs = [path for spec in specs for path in (spec.source, spec.detections, *spec.plugins)]
         check_outputs(jsonl, render, [config, key, *(allow or ()), *inputs])
-        launch(site, bus or site.bus, state or site.state, lines, signals, cluster)
+        launch(site, bus or site.bus, state or site.state, lines, signals, cluster, page_of(site, web))
 
 
 def _site(sources: list[str], names: list[str], options: dict[str, Any]) -> "Site":

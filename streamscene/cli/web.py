@@ -2,20 +2,26 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 from typer.core import TyperCommand
 
 from streamscene.cli.options import OUTPUT
+from streamscene.values.errors import StreamsceneError
+
+if TYPE_CHECKING:
+    from streamscene.monitor.web.settings import Web
+    from streamscene.service.config import Site
 
 _ADDRESS = re.compile(
     r"""
-        80 | \d{3,} | \* | localhost | \d+(\.\d+){3} | \[?[\da-f]*:[\da-f]*:[\da-f:.]*\]?  # 0 to 79 are devices
-        | (\[[\da-f:.]+\] | [\w.*-]*) : \d+                                        # any host with a port
+        80 | \d{3,} | \* | localhost | \d+(\.\d+){3} | \[?[\da-f]*:[\da-f]*:[\da-f:.]*\]?
+        | (\[[\da-f:.]+\] | [\w.*-]*) : \d+
     """,
     re.VERBOSE | re.IGNORECASE,
 )
+"""A port, a host by number, or any host with a port. Other short numbers are camera devices."""
 
 WebAddress = Annotated[
     str | None,
@@ -42,6 +48,14 @@ class WithWeb(TyperCommand):
                 for place, word in enumerate(args)
             ],
         )
+
+
+def page_of(site: "Site", address: str | None) -> "Web | None":
+    from streamscene.monitor.web.settings import Web
+
+    if address and site.web:
+        raise StreamsceneError(f"{site.path} has a [web] table: say there where to serve the page")
+    return site.web or (None if address is None else Web.at(address))
 
 
 def _is_address(word: str) -> bool:

@@ -7,6 +7,7 @@ from mmap import mmap
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
+from streamscene.monitor.viewfinder import Picture, Quality, Viewfinder
 from streamscene.pipeline.loop import Pipeline, UnusableState
 from streamscene.pipeline.plugins import FAULTS, describe
 from streamscene.service import pictures
@@ -54,6 +55,12 @@ class Host(Store, Protocol):
 
     def turn(self) -> Iterable[tuple["Action", Callable[[str | None], None]]]:
         """Called between frames, a few times a second. Gives requests, each with where its error goes."""
+
+    def wanted(self) -> Quality | None:
+        """The pictures that the page's viewers want."""
+
+    def show(self, picture: Picture) -> None:
+        """Called on a thread of its own."""
 
 
 def open_camera_source(spec: CameraSpec, given: Any = None) -> Source:
@@ -157,10 +164,12 @@ class Camera:
 
     def _steps(self, host: Host) -> Generator[list[Message], None, None]:
         turn_at = save_at = 0.0
-        with closing(self.source.read()) as items:
+        with closing(self.source.read()) as items, closing(Viewfinder(host.show)) as finder:
             for item in items:
                 messages = self._step(item)
                 host.send(messages := self._after_early(messages) if self._early else messages)
+                if finder.quality and isinstance(item, Sample):
+                    finder.offer(item.moment, self.pipeline.value(Frame), messages)
                 yield messages
                 if self.spec.render:
                     self._render(self.spec.render, item, messages)
@@ -168,6 +177,7 @@ class Camera:
                     return
                 if (now := time.monotonic()) >= turn_at:
                     turn_at = now + IDLE_PERIOD_S
+                    finder.want(host.wanted())
                     yield from self._serve(host)
                 if self._stored and now >= save_at:
                     save_at = now + self.spec.checkpoint_s

@@ -3,7 +3,8 @@
 The worker is first given ["start", spec], and later ["request", id, action], ["numbered", each event's seq]
 and ["stop"]. It says ["messages", list], ["alive"], ["answer", id, error] and at last ["ended", error, asked
 to]. After ["place"], ["resume", stages], ["reject", stage, reason] and ["keep", record, true] it waits for
-["result", value]. With a checkpoint it may say ["cost", cores, megabytes].
+["result", value]. With a checkpoint it may say ["cost", cores, megabytes]. From ["watch", quality] until
+["watch", null] it says ["picture", picture], for the monitor page.
 """
 
 from typing import Any

@@ -42,6 +42,7 @@ class Child:
         self._answers: dict[int, asyncio.Future[str | None]] = {}
         self._ending: list[str | None] = []
         self._stopping = False
+        self._wanted: object = None
         self._left_s = spec.start_s
 
     async def live(self, link: Link) -> str | None:
@@ -90,6 +91,9 @@ class Child:
                 items += line[1]
             elif line[0] == "alive":
                 self.started = True
+                if (wanted := self._hub.watcher.wanted(self._name)) != self._wanted:
+                    self._wanted = wanted
+                    self._tell("watch", wanted)
             else:
                 await self._pass_on(items)
                 items = []
@@ -111,7 +115,10 @@ class Child:
         hub, name = self._hub, self._name
         if word == "cost":
             self._note_cost(name, Cost(*rest))
+        elif word == "picture":
+            hub.watcher.show(name, *rest)
         elif word == "ended":
+            hub.watcher.ended(name, rest[0])
             self._ending.append(rest[0])
             self.ended_itself = not rest[1]
         elif word == "answer":

@@ -14,6 +14,7 @@ from pydantic_core import to_jsonable_python
 
 from streamscene.bus.address import DEFAULT_ENDPOINT
 from streamscene.bus.sockets import Bus
+from streamscene.monitor.web.settings import Web
 from streamscene.pipeline.plan import choose
 from streamscene.pipeline.plugins import find_sinks, finding_once
 from streamscene.pipeline.settings import Config
@@ -34,6 +35,12 @@ class BusTable(Spec):
     allow: list[str] = Field(default_factory=list)
 
 
+class WebTable(Spec):
+    address: str | int = "127.0.0.1:8650"
+    token_file: str | None = None
+    hosts: list[str] = Field(default_factory=list)
+
+
 class CameraTable(CameraOptions):
     source: Annotated[str, Field(min_length=1)]
     detections: str | None = None
@@ -49,6 +56,7 @@ class SinkTable(Spec):
 class SiteTable(Spec):
     state: str | None = None
     bus: dict[str, Any] | None = None
+    web: dict[str, Any] | None = None
     retention: dict[str, Any] = Field(default_factory=dict)
     defaults: dict[str, Any] = Field(default_factory=dict)
     sinks: dict[str, dict[str, Any]] = Field(default_factory=dict)
@@ -65,6 +73,7 @@ class Site:
     retention: Retention | None = None
     path: Path | None = None
     sinks: list[SinkPlan] = field(default_factory=list)
+    web: Web | None = None
 
 
 @finding_once()
@@ -86,7 +95,7 @@ def read_config(path: Path) -> Site:
     cameras = [_camera(name, own, options, settings, used, folder) for name, own in table.cameras.items()]
     for stage in settings.keys() - used:
         raise StreamsceneError(f"defaults.{stage}: no camera runs a stage named {stage!r}")
-    return Site(cameras, _state(folder, table.state), bus, retention, path, sinks)
+    return Site(cameras, _state(folder, table.state), bus, retention, path, sinks, _web(table.web, folder))
 
 
 def read_state_folder(path: Path) -> Path | None:
@@ -148,6 +157,16 @@ def _sink(name: str, table: dict[str, Any], shared_plugins: list[str], folder: P
         return SinkPlan.of(name, sink, _anchored(sink.Config, settings, folder))
     except StreamsceneError as error:
         raise StreamsceneError(f"sinks{'.' if str(error).startswith(name) else ': '}{error}") from None
+
+
+def _web(table: dict[str, Any] | None, folder: Path) -> Web | None:
+    if table is None:
+        return None
+    given = validated(WebTable, table, "web")
+    with _at("web"):
+        return Web.at(
+            given.address, _path(folder, given.token_file) if given.token_file else None, given.hosts
+        )
 
 
 def _load(path: Path) -> dict[str, Any]:

@@ -5,12 +5,13 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from tempfile import TemporaryDirectory
-from typing import Self, TypedDict
+from typing import TYPE_CHECKING, Self, TypedDict
 
 from streamscene.bus import wire
 from streamscene.bus.journal import PRUNE_ROWS, Journal
 from streamscene.bus.publisher import Publisher
 from streamscene.bus.sockets import Bus
+from streamscene.monitor.web.watcher import Watcher
 from streamscene.service.checkpoints import Entry, Record
 from streamscene.service.files import make_private_folder, write_private
 from streamscene.service.sinks import SinkPlan, Sinks
@@ -18,6 +19,9 @@ from streamscene.service.specs import Retention
 from streamscene.service.state import State
 from streamscene.values.errors import StreamsceneError
 from streamscene.values.messages import Message
+
+if TYPE_CHECKING:
+    from streamscene.monitor.viewfinder import Picture, Quality
 
 CATCH_UP_EVENTS = 100_000
 
@@ -49,6 +53,7 @@ class Hub:
         self.journal: Journal | None = None
         self.publisher: Publisher | None = None
         self.sinks: Sinks | None = None
+        self.watcher = Watcher()
         self._pictures = state
         self._seq = 0
         self._failing: set[str] = set()
@@ -97,6 +102,13 @@ class Hub:
             self.publisher.publish(messages)
         if self.sinks:
             self.sinks.hear(messages)
+        self.watcher.hear(messages)
+
+    def send_posted(self) -> list[Message]:
+        """Send what operators have said on the page. Call it often: it is also the sign of health."""
+        if events := self.watcher.turn():
+            self.send(events)
+        return events
 
     @contextmanager
     def draining(self, stopping: Callable[[], bool] = lambda: False) -> Iterator[None]:
@@ -208,6 +220,12 @@ class HubHost:
 
     def keep(self, record: Record, wait: bool = True) -> str | None:
         return self.hub.keep(self.camera, self.hub.stamp(record))
+
+    def wanted(self) -> "Quality | None":
+        return self.hub.watcher.wanted(self.camera)
+
+    def show(self, picture: "Picture") -> None:
+        self.hub.watcher.show(self.camera, picture)
 
 
 def _claim(state: State) -> int:

@@ -30,17 +30,23 @@ class LocalHost(HubHost):
     def turn(self) -> Iterator[tuple[requests.Action, Callable[[str | None], None]]]:
         self.hub.tidy()
         for ticket, request in requests.collect(self.hub.state):
-            if request is None:
-                requests.reply(ticket, "this run has no configuration to reload")
-            elif request["camera"] == self.camera:
+            if request and request["camera"] == self.camera:
                 yield request, partial(requests.reply, ticket)
             else:
-                try:
-                    act_at_rest(self.hub, request)
-                except StreamsceneError as error:
-                    requests.reply(ticket, str(error))
-                else:
-                    requests.reply(ticket, None)
+                serve_at_rest(self.hub, ticket, request)
+
+
+def serve_at_rest(hub: Hub, ticket: Path, request: requests.Request) -> list[Message]:
+    """Answer a request that is for no running camera, and give its events."""
+    events, problem = [], None
+    try:
+        if request is None:
+            raise StreamsceneError("this run has no configuration to reload")
+        events = act_at_rest(hub, request)
+    except StreamsceneError as error:
+        problem = str(error)
+    requests.reply(ticket, problem)
+    return events
 
 
 def run(

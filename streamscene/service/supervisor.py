@@ -15,6 +15,7 @@ from streamscene.service.hub import Hub
 from streamscene.service.keeper import Keeper, Surroundings
 from streamscene.service.machines import Machines, ThisMachine
 from streamscene.service.resting import commit, rehearse
+from streamscene.service.web import listings
 from streamscene.values.errors import StreamsceneError
 from streamscene.values.messages import Message
 
@@ -31,7 +32,7 @@ class Supervisor:
         """`output` sees every message, after the hub."""
         self._site, self._hub, self._output = site, hub, output
         self._around = Surroundings(hub, Commits(hub), machines or ThisMachine(), output)
-        self._fixed = site.bus, site.state
+        self._fixed = site.bus, site.state, site.web
         self._keepers: dict[str, Keeper] = {}
         self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._reloading = asyncio.Lock()
@@ -45,6 +46,8 @@ class Supervisor:
             ticks = 0
             while not stopping() and not self._over():
                 await asyncio.sleep(TICK_S)
+                if posted := self._hub.send_posted():
+                    self._output(posted)
                 if wants_reload():
                     self._start(self._serve(None, None))
                 for ticket, request in requests.collect(self._hub.state):
@@ -80,8 +83,8 @@ class Supervisor:
             raise StreamsceneError("this run has no configuration to reload")
         async with self._reloading:
             site = await asyncio.to_thread(read_config, self._site.path)
-            if (site.bus, site.state) != self._fixed:
-                raise StreamsceneError("a change to `state`, `bus` or the keys takes a restart")
+            if (site.bus, site.state, site.web) != self._fixed:
+                raise StreamsceneError("a change to `state`, `bus`, `web` or the keys takes a restart")
             for camera in site.cameras:
                 self._around.machines.check(camera)
             self._site = site
@@ -103,6 +106,7 @@ class Supervisor:
             del self._keepers[keeper.name]
             if self._hub.publisher:
                 self._hub.publisher.forget(keeper.name)
+        self._hub.watcher.expect(listings(site.cameras))
         for name, camera in wanted.items():
             if name not in self._keepers:
                 self._keepers[name] = Keeper(camera, self._around, self._turns[name])

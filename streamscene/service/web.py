@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING
 from streamscene.monitor.web.settings import Web
 from streamscene.monitor.web.site import Saved, Site
 from streamscene.monitor.web.watcher import Listing
+from streamscene.service import requests
 from streamscene.service.hub import Hub
+from streamscene.service.local import serve_at_rest
 from streamscene.service.packing import unpack_state
 from streamscene.service.state import State
 from streamscene.values.messages import Message
@@ -69,8 +71,8 @@ def listings(cameras: Iterable["Camera"]) -> list[Listing]:
 
 def linger(hub: Hub, output: Callable[[list[Message]], None], stopping: Callable[[], bool]) -> None:
     """Go on serving operators when no camera runs any more."""
-    from streamscene.service.local import serve_at_rest
-
     while not stopping():
-        output(hub.send_posted() + serve_at_rest(hub))
+        output(hub.send_posted())
+        for ticket, request in requests.collect(hub.state):
+            output(serve_at_rest(hub, ticket, request))
         time.sleep(LINGER_TICK_S)

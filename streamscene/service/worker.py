@@ -23,6 +23,7 @@ from streamscene.service.process import log_to_stderr, settle, use_one_thread
 from streamscene.values.errors import StreamsceneError
 
 if TYPE_CHECKING:
+    from streamscene.monitor.viewfinder import Picture, Quality
     from streamscene.service.checkpoints import Record
     from streamscene.service.hub import Resume
     from streamscene.service.requests import Action
@@ -40,6 +41,7 @@ class RemoteHost:
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
         self._stop = False
+        self._wanted: list[Any] | None = None
         self._meter = Meter()
         self._unnumbered: deque[Message] = deque()
         self._results: queue.SimpleQueue[Any] = queue.SimpleQueue()
@@ -95,6 +97,14 @@ class RemoteHost:
             ticket, request = self._requests.get()
             yield request, partial(self.say, "answer", ticket)
 
+    def wanted(self) -> "Quality | None":
+        from streamscene.monitor.viewfinder import Quality
+
+        return Quality(*wanted) if (wanted := self._wanted) else None
+
+    def show(self, picture: "Picture") -> None:
+        self.say("picture", picture)  # The buffered writer keeps each write whole.
+
     def _call(self, *words: object) -> Any:
         self.say(*words)
         return self.result()
@@ -109,6 +119,8 @@ class RemoteHost:
                 elif word == "numbered":
                     for seq in rest[0]:
                         self._unnumbered.popleft()["seq"] = seq
+                elif word == "watch":
+                    self._wanted = rest[0]
                 elif word == "request":
                     self._requests.put((rest[0], rest[1]))
                 else:

@@ -31,7 +31,7 @@ def test_stages_shows_needs_gifts_and_settings():
 def test_the_demo_publishes_and_tells_what_it_learns(start, subscribe, tmp_path):
     endpoint = free_endpoint()
     subscriber = subscribe(endpoint, "flow.born")
-    process = start("demo", "--fast", "--publish", endpoint)
+    process = start("demo", "--fast", "--publish", endpoint, "--web", ":0")
     born = hear(subscriber, "flow.born", "junction")
     process.send_signal(signal.SIGINT)
     assert process.wait(PATIENCE_S) == 0

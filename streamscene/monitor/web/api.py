@@ -145,7 +145,9 @@ class Api:
             return b""
 
     async def _event(self, request: web.Request) -> Message:
-        for event in (await asyncio.to_thread(self._ledger.events, [int(request.match_info["seq"])])).values():
+        for event in (
+            await asyncio.to_thread(self._ledger.events, [int(request.match_info["seq"])])
+        ).values():
             return event
         raise web.HTTPNotFound(text="the journal has no such event")
 

@@ -90,7 +90,7 @@ class Archive:
         return found
 
     def read(self, numbers: Iterable[int]) -> Iterator[Message]:
-        """Those that are still kept, oldest first. A long reading rests, so the hub's thread keeps its pace."""
+        """Those that are still kept, oldest first. A long reading rests, to let the hub's thread run."""
         query = "SELECT body FROM events WHERE seq IN (SELECT value FROM json_each(?)) ORDER BY seq"
         ordered = sorted(numbers)
         for first in range(0, len(ordered), BATCH_ROWS):

@@ -121,7 +121,10 @@ class Audience:
                 "size": picture["size"],
                 "state": {kind: picture["state"].get(kind) for kind in PER_FRAME},
                 "shapes": [
-                    shape for kind, data in state.items() if kind.startswith(OVERLAY) for shape in read_shapes(data)
+                    shape
+                    for kind, data in state.items()
+                    if kind.startswith(OVERLAY)
+                    for shape in read_shapes(data)
                 ],
             }
         )

@@ -45,7 +45,9 @@ class Flows:
             flows = busiest(field["flows"])
             self._lines = {flow["id"]: self._traced(flow, field) for flow in flows}
             keys = "id", "name", "forbidden", "path"
-            drawn = [{key: flow[key] for key in keys} | {"lines": self._lines[flow["id"]][1]} for flow in flows]
+            drawn = [
+                {key: flow[key] for key in keys} | {"lines": self._lines[flow["id"]][1]} for flow in flows
+            ]
             return {"size": field["size"], "flows": drawn}
 
     def report(self) -> dict[str, Any]:
@@ -90,7 +92,9 @@ class Flows:
         shape = field["size"], flow["cells"], flow["velocity"]
         if (known := self._lines.get(flow["id"])) and known[0] == shape:
             return known
-        return shape, [line.round(1).ravel().tolist() for line in streamlines(flow, field["grid"], field["size"])]
+        return shape, [
+            line.round(1).ravel().tolist() for line in streamlines(flow, field["grid"], field["size"])
+        ]
 
     def _caught_up(self) -> History:
         if self._history is None or time.monotonic() > self._reread_at:
