@@ -13,25 +13,17 @@ from pathlib import Path
 from benchmarks import cache
 from streamscene.service.process import use_one_thread
 
-CORE = [
-    "frames",
-    "phases",
-    "objects",
-    "videos",
-    "interfaces",
-    "live",
-    "start",
-    "replay",
-    "table",
-    "overhead",
-    "plugins",
-    "notify",
+NAMES = [
+    *("frames", "phases", "objects", "videos", "interfaces", "live", "start", "replay", "table", "overhead"),
+    *("plugins", "notify", "restore", "regions", "viewers", "cluster"),
 ]
-FEATURES = ["restore", "regions", "viewers", "cluster"]
-MODULES = {name: f"benchmarks.costs.{name}" for name in CORE} | {
-    name: f"benchmarks.{name}" for name in FEATURES
+ON_REQUEST = ["whole_table"]
+SECTIONS = {
+    name: module
+    for name in NAMES + ON_REQUEST
+    for module in (f"benchmarks.{name}", f"benchmarks.costs.{name}")
+    if find_spec(module)
 }
-SECTIONS = {name: module for name, module in MODULES.items() if find_spec(module)}
 PACKAGES = ["streamscene", "numpy", "numba", "av", "opencv-python-headless", "pyzmq", "trackers"]
 
 
@@ -54,7 +46,10 @@ def machine() -> str:
 def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument(
-        "sections", nargs="*", metavar="SECTION", help=f"by default all: {' '.join(SECTIONS)}"
+        "sections",
+        nargs="*",
+        metavar="SECTION",
+        help=f"of {', '.join(SECTIONS)}; by default all but the last",
     )
     parser.add_argument("--data", type=Path, metavar="FOLDER", help="real footage, boxes and tracks")
     parser.add_argument(
@@ -82,7 +77,7 @@ def main() -> str | None:
     if options.quick:
         print("This is a quick run: its figures mean nothing.\n")
     failed = []
-    for name in options.sections or SECTIONS:
+    for name in options.sections or [each for each in NAMES if each in SECTIONS]:
         began = time.monotonic()
         print(f"## {name}\n", flush=True)
         try:

@@ -18,7 +18,7 @@ from benchmarks.tables import table
 from plugins.notify.tests.conftest import Hook, Mosquitto
 from streamscene import testing
 
-EVENTS = 1000
+EVENTS = 500
 
 
 def post(port: int, events: list) -> None:

@@ -1,6 +1,5 @@
-"""A table of tracks as large as Grand Central's, and one ten times as long, through the command line."""
+"""A table of tracks ten times as long as Grand Central's, through the command line."""
 
-from collections import deque
 from pathlib import Path
 from time import process_time
 
@@ -11,10 +10,11 @@ from benchmarks import track_sets
 from benchmarks.cache import cached
 from benchmarks.costs.timing import Cost, through_command
 from benchmarks.crowds import concourse
-from benchmarks.tables import records
+from benchmarks.tables import records, table
 
 PEOPLE = 12_684
 TIMES = 10
+LIMIT_S = 45
 
 
 def repeated(tracks: track_sets.TrackSet, times: int) -> Path:
@@ -29,26 +29,6 @@ def repeated(tracks: track_sets.TrackSet, times: int) -> Path:
     return cached(f"{tracks.name}-{len(tracks.rows)}x{times}.csv", write)
 
 
-def measure(tracks: track_sets.TrackSet, times: int) -> dict:
-    path, rows, size = repeated(tracks, times), times * len(tracks.rows), "{}x{}".format(*tracks.size)
-    began = process_time()
-    deque(ss.open_source(path, fps=tracks.fps, size=size).read(), 0)
-    reading_s = process_time() - began
-    run = through_command(path, "--fps", tracks.fps, "--size", size)
-    frame = Cost.of(np.diff(run.cpu_s))
-    return {
-        "Table": f"{tracks.name} x {times}",
-        "People": times * len(tracks.tracks),
-        "Rows": rows,
-        "Reading alone, CPU s": reading_s,
-        "Whole run, CPU s": run.end_cpu_s,
-        "µs a row, after starting": 1e6 * (run.end_cpu_s - run.cpu_s[0]) / rows,
-        "Median frame, ms": frame.median,
-        "p99 frame, ms": frame.p99,
-        "Peak resident MB": run.peak_mb,
-    }
-
-
 def load(data: Path | None, quick: bool) -> track_sets.TrackSet:
     tables = list(data.glob("tracks/*/tracks.csv")) if data and not quick else []
     if largest := max(tables, key=lambda each: each.stat().st_size, default=None):
@@ -56,6 +36,28 @@ def load(data: Path | None, quick: bool) -> track_sets.TrackSet:
     return concourse(10 if quick else PEOPLE)
 
 
-def section(data: Path | None, quick: bool) -> None:
+def section(data: Path | None, quick: bool, limit_s: float | None = LIMIT_S) -> None:
     tracks = load(data, quick)
-    records([measure(tracks, times) for times in ((TIMES,) if quick else (1, TIMES))])
+    path, size = repeated(tracks, TIMES), "{}x{}".format(*tracks.size)
+    began = process_time()
+    frames = sum(1 for _ in ss.open_source(path, fps=tracks.fps, size=size).read())
+    reading_s = process_time() - began
+    run = through_command(path, "--fps", tracks.fps, "--size", size, limit_s=limit_s)
+    figures = {
+        "People": TIMES * len(tracks.tracks),
+        "Rows": TIMES * len(tracks.rows),
+        "Reading alone, CPU s": reading_s,
+        "Frames": frames,
+        "Frames run": len(run.cpu_s),
+        "The run, CPU s": run.end_cpu_s,
+        "Peak resident MB": run.peak_mb,
+    }
+    records([{"Table": f"{tracks.name} x {TIMES}"} | figures])
+
+    each = frames // TIMES
+    days = np.split(np.diff(run.cpu_s), range(each, len(run.cpu_s) - 1, each))
+    print("CPU ms a frame in each repeat:\n")
+    table(
+        ["Repeat", "Frames", "Mean", "Median", "p99", "Worst"],
+        ([number, len(day), *Cost.of(day, warm_up=0)] for number, day in enumerate(days, 1)),
+    )

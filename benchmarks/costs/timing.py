@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 import subprocess
 import tempfile
 from collections import defaultdict
@@ -116,13 +117,17 @@ def through_api(source: Path, **options) -> Cost:
     return laps(each for each in ss.run(source, **options) if each["kind"] == "tracks")
 
 
-def through_command(source: Path, *flags: object) -> probes.Reading:
-    """`streamscene run`, with its JSON lines thrown away."""
+def through_command(source: Path, *flags: object, limit_s: float | None = None) -> probes.Reading:
+    """`streamscene run`, with its JSON lines thrown away. After `limit_s` it is asked to end."""
     with tempfile.TemporaryDirectory() as scratch:
         probe = "--plugin", probes.__file__, "--stage", "stopwatch", "--set", f"stopwatch.folder={scratch}"
         arguments = "run", source, "--name", "timed", "--jsonl", os.devnull, *probe, *flags
         with running(*arguments, stderr=subprocess.PIPE, text=True) as process:
-            log = process.communicate()[1]
-        if process.returncode:
+            try:
+                log = process.communicate(timeout=limit_s)[1]
+            except subprocess.TimeoutExpired:
+                process.terminate()
+                log = process.communicate()[1]
+        if process.returncode not in (0, 128 + signal.SIGTERM):
             raise ss.StreamsceneError(log)
         return probes.Reading.load(Path(scratch), "timed")

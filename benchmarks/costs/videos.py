@@ -12,7 +12,7 @@ def section(data: Path | None, quick: bool) -> None:
     for video in videos(data)[: 1 if quick else None]:
         first = next(decoded(video))
         name = f"{video.parent.name}, {first.width}x{first.height}"
-        cases[name] = on_pixels(video, quick, 30 if quick else 200, peer.INSTALLED[:1])
+        cases[name] = on_pixels(video, quick, 30 if quick else 150, peer.INSTALLED[:1])
     if cases:
         show("Video", cases)
     else:
