@@ -29,7 +29,7 @@ from streamscene.service.state import State
 from streamscene.sources.addresses import DEVICE
 from streamscene.values.errors import StreamsceneError
 
-LOOK_S = 3.0
+LOOK_S = 2.0
 PATIENCE_S = 60.0
 """A camera that has waited this long says so, even if there seems to be room."""
 
