@@ -41,7 +41,8 @@ class Child:
         self._tickets = itertools.count()
         self._answers: dict[int, asyncio.Future[str | None]] = {}
         self._ending: list[str | None] = []
-        self._stopping = False
+        self._stopping = self._serving = False
+        self._keeping: asyncio.Task[str | None] | None = None
         self._wanted: object = None
         self._left_s = spec.start_s
 
@@ -55,10 +56,13 @@ class Child:
             reader = channel.new_reader()
             while chunk := await link.read():
                 reader.feed(chunk)
+                self._serving = True
                 await self._hear(list(reader))
+                self._serving = False
         finally:
             watchdog.cancel()
             reason, self.stage, lost = await link.close()
+            await self._kept()
             for answer in self._answers.values():
                 if not answer.done():
                     answer.set_result(f"camera {self._name} restarted before it answered: try again")
@@ -125,9 +129,11 @@ class Child:
             if (answer := self._answers.get(rest[0])) and not answer.done():
                 answer.set_result(rest[1])
         elif word == "keep":
-            error = await asyncio.to_thread(hub.keep, name, hub.stamp(rest[0]))
+            # The camera's messages do not wait for the disk, but its next checkpoint does.
+            await self._kept()
+            self._keeping = asyncio.create_task(asyncio.to_thread(hub.keep, name, hub.stamp(rest[0])))
             if rest[1]:
-                self._tell("result", error)
+                self._tell("result", await self._kept())
         elif word == "place":
             self._tell("result", hub.place(name))
         elif word == "resume":
@@ -136,11 +142,15 @@ class Child:
             await asyncio.to_thread(hub.reject, name, *rest)
             self._tell("result", None)
 
+    async def _kept(self) -> str | None:
+        keeping, self._keeping = self._keeping, None
+        return await keeping if keeping else None
+
     async def _watch(self, link: Link) -> None:
         # Ticks are counted and not timed, so that a pause of our own is not blamed on the worker.
         while self._left_s > 0:
             await asyncio.sleep(TICK_S)
-            self._left_s -= TICK_S
+            self._left_s -= 0 if self._serving else TICK_S
         if self._stopping:
             self._ending.append("it did not stop in time")
         elif self.started:
