@@ -49,7 +49,7 @@ def parse() -> argparse.Namespace:
         "sections",
         nargs="*",
         metavar="SECTION",
-        help=f"of {', '.join(SECTIONS)}; by default all but the last",
+        help=f"of {', '.join(SECTIONS)}; default: all but the last",
     )
     parser.add_argument("--data", type=Path, metavar="FOLDER", help="real footage, boxes and tracks")
     parser.add_argument(

@@ -15,7 +15,7 @@ import cv2
 import numpy as np
 
 import streamscene as ss
-from benchmarks.scoring import score
+from benchmarks.scoring import score, true_rows
 
 RHYTHMS = {
     "every frame": {"onnx.every": 1},
@@ -41,12 +41,7 @@ def measure(source, truth, settings, frames):
 
 def junction():
     scene = ss.Junction(size=(640, 480), duration_s=4)
-    truth = [
-        (each.moment.frame + 1, track, *box[:2], *(box[2:] - box[:2]), 1)
-        for each in scene.truths()
-        for track, box in zip(each.ids, each.boxes, strict=True)
-    ]
-    return scene, np.array(truth)
+    return scene, true_rows(scene)
 
 
 def footage(folder):

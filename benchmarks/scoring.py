@@ -7,6 +7,19 @@ import numpy as np
 from supervision import box_iou_batch
 from trackeval.metrics import CLEAR, HOTA, Identity
 
+import streamscene as ss
+
+
+def true_rows(scene: ss.Junction) -> np.ndarray:
+    """The junction's truth, as `score` takes it."""
+    return np.array(
+        [
+            (truth.moment.frame + 1, each, x1, y1, x2 - x1, y2 - y1, 1)
+            for truth in scene.truths()
+            for each, (x1, y1, x2, y2) in zip(truth.ids, truth.boxes, strict=True)
+        ]
+    )
+
 
 def score(truth: np.ndarray, messages: Iterable[dict]) -> dict[str, float]:
     """`truth` has MOTChallenge rows: frame (from 1), id, left, top, width, height, and 0 to ignore a row."""

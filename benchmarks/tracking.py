@@ -14,7 +14,7 @@ import numpy as np
 
 import streamscene as ss
 from benchmarks import peer
-from benchmarks.scoring import score
+from benchmarks.scoring import score, true_rows
 from streamscene.monitor.video import record
 
 VARIANTS = {
@@ -27,12 +27,7 @@ VARIANTS = {
 def junction(folder: Path) -> Path:
     scene = ss.Junction(fps=12.5, duration_s=120, per_minute=90, seed=7)
     record(scene, folder / "video.mp4")
-    rows = [
-        (truth.moment.frame + 1, each, x1, y1, x2 - x1, y2 - y1, 1)
-        for truth in scene.truths()
-        for each, (x1, y1, x2, y2) in zip(truth.ids, truth.boxes, strict=True)
-    ]
-    np.savetxt(folder / "gt.txt", rows, "%g", ",")
+    np.savetxt(folder / "gt.txt", true_rows(scene), "%g", ",")
     return folder
 
 
