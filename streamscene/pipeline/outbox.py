@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections.abc import Sequence
 from typing import Any
 
 import orjson
@@ -10,6 +11,7 @@ from streamscene.values.messages import WIRE_VERSION, Events, Message
 
 _KIND = re.compile(r"[\w.-]{1,100}", re.ASCII)
 MOST_DATA_BYTES = 4 << 20
+NUMBERING_WAIT_S = 2.0
 
 
 class Outbox:
@@ -20,8 +22,12 @@ class Outbox:
         self._messages: list[Message] = []
         self._seq = 0
 
-    def event(self, kind: str, data: dict[str, Any]) -> None:
+    def event(self, kind: str, data: dict[str, Any], snapshot: bytes | None = None) -> None:
+        if snapshot and len(snapshot) > MOST_DATA_BYTES:
+            raise ValueError(f"a snapshot is at most {MOST_DATA_BYTES >> 20} MB")
         message = self.put(_checked(kind), _plain(data))
+        if snapshot:
+            message["data"]["snapshot"] = snapshot
         message["seq"] = self._seq = self._seq + 1
         self.events.append(message)
 
@@ -45,6 +51,14 @@ class Outbox:
     def take(self) -> list[Message]:
         messages, self._messages, self.events = self._messages, [], Events()
         return messages
+
+
+def sequence_numbers(events: Sequence[Message]) -> list[int]:
+    """The `seq` of events of earlier frames. It waits a little for a journal that has yet to answer."""
+    deadline = time.monotonic() + NUMBERING_WAIT_S
+    while events and not events[-1]["seq"] and time.monotonic() < deadline:
+        time.sleep(0.001)
+    return [event["seq"] for event in events if event["seq"]]
 
 
 def _checked(kind: str) -> str:

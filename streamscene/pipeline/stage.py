@@ -65,8 +65,12 @@ class Stage:
         raise StreamsceneError(f"no action named {action!r}")
 
     def emit(self, kind: str, /, **data: Any) -> None:
-        """Publish an event: it is numbered, and no subscriber misses it."""
-        self._outlet.event(kind, data)
+        """Publish an event: it is numbered, and no subscriber misses it.
+
+        A `snapshot` of JPEG bytes is stored as an alert's is, or left out where no state is kept.
+        """
+        snapshot = data.pop("snapshot") if isinstance(data.get("snapshot"), bytes) else None
+        self._outlet.event(kind, data, snapshot if self.folder else None)
 
     def publish(self, kind: str, /, **data: Any) -> None:
         """Publish state, which the next message of its kind supersedes."""

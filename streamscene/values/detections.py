@@ -61,8 +61,15 @@ class Detections:
 class Background:
     """The scene as it looks with nothing in it."""
 
-    def __init__(self, render: Callable[[], NDArray[np.uint8]]) -> None:
-        self._render = render
+    def __init__(
+        self, render: Callable[[], NDArray[np.uint8]], unseen: Callable[[], NDArray[np.bool_]] | None = None
+    ) -> None:
+        self._render, self._unseen = render, unseen
+
+    @cached_property
+    def unseen(self) -> NDArray[np.bool_]:
+        """(h, w): where the scene has yet to be uncovered, so that the picture may be an object's."""
+        return self._unseen() if self._unseen else np.zeros(self.picture.shape[1:], bool)
 
     @cached_property
     def picture(self) -> NDArray[np.uint8]:

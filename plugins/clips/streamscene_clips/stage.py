@@ -19,7 +19,7 @@ from streamscene_clips.shelf import MEGABYTE, Shelf, Stored, folder_name
 VERSION = 1
 LAG_FRAMES = 25
 """From a file, a clip is announced this long after it is cut, so that every run says the same."""
-BREAK_WAIT_S, CLOSE_WAIT_S, NUMBERING_WAIT_S = 2.0, 20.0, 2.0
+BREAK_WAIT_S, CLOSE_WAIT_S = 2.0, 20.0
 PRUNE_PERIOD_S = 3600.0
 
 log = logging.getLogger(__name__)
@@ -120,7 +120,7 @@ class Clips(ss.Stage):
         events = [event for job in self._jobs for event in job.events]
         events += (event for take in self._reel.takes for event in take.events)
         events += filter(self._is_chosen, self._events)
-        return {"version": VERSION, "number": self._shelf.number, "open": _numbers(events)}
+        return {"version": VERSION, "number": self._shelf.number, "open": ss.sequence_numbers(events)}
 
     def restore(self, saved: dict[str, Any] | None, since: Sequence[ss.Message]) -> None:
         """Say which events lost their clip to a crash."""
@@ -195,19 +195,11 @@ class Clips(ss.Stage):
             return self._fail(
                 job.events, f"cannot write in {self._shelf.folder}: {known}" if known else str(error)
             )
-        clip, covers = job.writing.result(), _numbers(job.events)
+        clip, covers = job.writing.result(), ss.sequence_numbers(job.events)
         self.emit(
             "clip.saved", clip=clip.number, path=str(clip.path), bytes=clip.size, covers=covers, **job.data
         )
 
     def _fail(self, events: list[ss.Message], reason: str) -> None:
         log.error("%s: a clip is lost: %s", self.camera, reason)
-        self.emit("clip.failed", covers=_numbers(events), reason=reason)
-
-
-def _numbers(events: list[ss.Message]) -> list[int]:
-    """In a camera's own process an event has 0 until the journal has answered, a moment after its frame."""
-    deadline = time.monotonic() + NUMBERING_WAIT_S
-    while events and not events[-1]["seq"] and time.monotonic() < deadline:
-        time.sleep(0.001)
-    return [event["seq"] for event in events if event["seq"]]
+        self.emit("clip.failed", covers=ss.sequence_numbers(events), reason=reason)
