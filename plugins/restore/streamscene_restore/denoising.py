@@ -1,0 +1,81 @@
+"""Denoising (thesis 3.4.1)."""
+
+import math
+from collections.abc import Callable, Iterable
+
+import numpy as np
+
+import streamscene as ss
+from streamscene_restore import groups, noise, planes
+from streamscene_restore.manifold import Manifold
+from streamscene_restore.patches import Floats, gather, grid, pixels_of, scatter
+from streamscene_restore.prior import Prior
+
+COUPLINGS = (1, 4, 8, 16)
+"""Round by round, how much more the patches count than the noisy picture."""
+MARGIN, LEAST_SIDE = 24, 32
+LEAST_SIGMA, MOST_SIGMA, HEAVY_SIGMA = 0.2, 255.0, 40.0
+
+
+def denoise(
+    image: planes.Image,
+    sigma: float | None = None,
+    *,
+    prior: Prior | None = None,
+    quick: bool = False,
+    progress: Callable[[list[planes.Tile]], Iterable[planes.Tile]] = iter,
+) -> planes.Image:
+    """A copy without its noise, whose standard deviation `sigma` is in grey levels of 0 to 255.
+
+    With no `sigma`, that of brightness and of colour are estimated. `quick` uses the prior alone, and no
+    groups of similar patches. `progress` wraps the list of tiles, as `tqdm` does.
+    """
+    planes.check(image)
+    planes.check_values(image)
+    if sigma is not None and not 0 <= sigma <= MOST_SIGMA:
+        raise ss.StreamsceneError(f"sigma must be from 0 to {MOST_SIGMA:g} grey levels, not {sigma:g}")
+    if planes.is_grey_in_colour(image):
+        return np.dstack([denoise(image[..., 0], sigma, prior=prior, quick=quick, progress=progress)] * 3)
+    channels = np.atleast_3d(image).shape[2]
+    sigmas = noise.noise_of_planes(image) if sigma is None else np.full(channels, sigma / math.sqrt(channels))
+    result = image.copy()
+    if sigmas.max() >= LEAST_SIGMA:
+        prior, sigmas = prior or Prior.shipped(), np.maximum(sigmas, LEAST_SIGMA).astype(np.float32)
+        for tile in progress(list(planes.tiles(image.shape, MARGIN))):
+            levels = _tile(planes.levels_of(image[tile.wide]), sigmas, prior, quick)
+            result[tile.core] = planes.like(image, levels[tile.inner])
+    return result
+
+
+def _tile(levels: Floats, sigmas: Floats, prior: Prior, quick: bool) -> Floats:
+    height, width, _ = levels.shape
+    short = (0, max(0, LEAST_SIDE - height)), (0, max(0, LEAST_SIDE - width)), (0, 0)
+    levels = np.pad(levels, short, "symmetric")
+    # Colour differences are smooth, as is what shows through heavy noise: both take large patches.
+    heavy = sigmas[0] > HEAVY_SIGMA
+    manifolds = [prior.coarse if heavy else prior.fine, prior.coarse, prior.coarse]
+    estimate = planes.join(np.array(list(map(by_prior, planes.split(levels), sigmas.tolist(), manifolds))))
+    if levels.min() == 0 or levels.max() == 255:
+        levels, estimate = noise.unclipped(levels, estimate, float(np.linalg.norm(sigmas)))
+    if not quick:
+        side = 10 if heavy else 7
+        estimate = planes.join(groups.refine(planes.split(levels), planes.split(estimate), sigmas, side))
+    return estimate[:height, :width]
+
+
+def by_prior(noisy: Floats, sigma: float, manifold: Manifold) -> Floats:
+    """Alternate between each patch's configuration and the MRF's mean given them all (3.52 to 3.55)."""
+    side, current = manifold.side, noisy
+    for turn, coupling in enumerate(COUPLINGS):
+        corners = grid(noisy.shape, side, side // 2, turn * side // 8)
+        patches = gather(current, corners, side)
+        means = patches.mean(1, keepdims=True)
+        cleaned, doubts = manifold.clean(patches - means, sigma**2 / coupling)
+        pixels = pixels_of(corners, side, noisy.shape[1])
+        weight = np.broadcast_to(1 / doubts[:, None], pixels.shape)
+        total, weights = np.zeros((2, *noisy.shape), np.float32)
+        scatter(total, pixels, (cleaned + means) * weight)
+        scatter(weights, pixels, weight)
+        estimate: Floats = total / weights
+        current = (noisy + coupling * estimate) / (1 + coupling)
+    return estimate

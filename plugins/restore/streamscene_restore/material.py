@@ -1,0 +1,70 @@
+"""The pictures that a command is pointed at."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+import streamscene as ss
+from streamscene_restore.planes import MAX_PIXELS, Image
+from streamscene_restore.training import LEAST_SIDE
+
+SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".tif", ".tiff", ".webp", ".bmp", ".pgm", ".ppm"})
+
+log = logging.getLogger("streamscene.restore")
+
+
+def read_mask(path: Path) -> NDArray[np.bool_]:
+    """What is bright, in whatever colour and on whatever scale, or else what is painted on a clear layer."""
+    mask = ss.read_picture(path, MAX_PIXELS)
+    marks = np.atleast_3d(mask.pixels).max(2)
+    if mask.alpha is not None and np.ptp(mask.alpha):
+        painted = mask.alpha > mask.alpha.max() // 2
+        marks = marks * painted if marks[painted].any() else painted
+    return np.asarray(marks > marks.max() // 2)
+
+
+def pictures_of(source: str, frames: int, every_s: float) -> Iterator[Image]:
+    """Those of a folder and its subfolders, of one picture's file, or of a video or camera."""
+    path = Path(source)
+    if "://" not in source and path.is_dir():
+        files = sorted(
+            each for each in path.rglob("[!.]*") if each.suffix.lower() in SUFFIXES and each.is_file()
+        )
+        if not files:
+            raise ss.StreamsceneError(f"{path}: there are no pictures in this folder")
+        for file in files:
+            try:
+                yield _read(file)
+            except ss.StreamsceneError as error:
+                log.warning("left out %s", error)
+    elif "://" not in source and path.suffix.lower() in SUFFIXES:
+        yield _read(path)
+    else:
+        yield from _frames(ss.open_source(source), frames, every_s)
+
+
+def _read(path: Path) -> Image:
+    pixels = ss.read_picture(path, MAX_PIXELS).pixels
+    if min(pixels.shape[:2]) < LEAST_SIDE:
+        raise ss.StreamsceneError(f"{path}: it is under {LEAST_SIDE} pixels wide or high")
+    return pixels
+
+
+def _frames(source: ss.Source, count: int, every_s: float) -> Iterator[Image]:
+    if ss.Frame not in source.gives:
+        raise ss.StreamsceneError(f"{source.name}: this source has no pictures")
+    source.want(frozenset({ss.Frame}))
+    due = -np.inf
+    with closing(source.read()) as items:
+        for item in items:
+            if isinstance(item, ss.Link) and not item.up:
+                raise ss.StreamsceneError(f"{source.name}: {item.reason}")
+            if isinstance(item, ss.Sample) and item.moment.time >= due:
+                due, count = item.moment.time + every_s, count - 1
+                yield from (value.bgr for value in item.values if isinstance(value, ss.Frame))
+                if not count:
+                    return

@@ -1,0 +1,39 @@
+"""Cleaning the snapshot of an alert."""
+
+import math
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from streamscene_restore.backdrop import Pixels, blanked
+from streamscene_restore.denoising import denoise
+from streamscene_restore.noise import estimate_noise
+from streamscene_restore.prior import Prior
+
+MOST_PIXELS = 1920 * 1088
+VISIBLE_SIGMA = 1.0
+JPEG_QUALITY = 90
+
+
+class Cleaned(NamedTuple):
+    jpeg: bytes
+    sigma: float
+    brightness: float
+
+
+def clean_snapshot(picture: Pixels, dark: float, noisy: float, prior: Prior, quick: bool) -> Cleaned | None:
+    """None where the picture is clean, or is bright and has less noise than `noisy`."""
+    if (scale := math.sqrt(MOST_PIXELS / picture[..., 0].size)) < 1:
+        picture = np.asarray(cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA))
+    blank = blanked(picture)
+    if blank.all():
+        return None
+    brightness = float(np.median(cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)[~blank]))
+    sigma = estimate_noise(picture)
+    if sigma < (min(VISIBLE_SIGMA, noisy) if brightness < dark else noisy):
+        return None
+    cleaned = denoise(picture, prior=prior, quick=quick)
+    cleaned[blank] = 0
+    jpeg = cv2.imencode(".jpg", cleaned, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1]
+    return Cleaned(jpeg.tobytes(), round(sigma, 1), brightness)

@@ -1,0 +1,166 @@
+"""The `restore` stage."""
+
+from collections import deque
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from pydantic import Field
+
+import streamscene as ss
+from streamscene_restore.backdrop import FilledBackground, Pixels, fill_background
+from streamscene_restore.inpainting import Mask
+from streamscene_restore.night import Cleaned, clean_snapshot
+from streamscene_restore.prior import Prior
+
+LAG_FRAMES = 25
+SETTLE_S = 5.0
+"""A background is filled no sooner than this after it was begun."""
+MOST_UNSEEN = 0.5
+
+
+class Shot(NamedTuple):
+    picture: Pixels
+    alerts: list[ss.Message]
+
+
+class Restore(ss.Stage):
+    """Cleans the snapshots of night-time alerts, and fills in background that was never uncovered."""
+
+    class Config(ss.Config):
+        snapshots: bool = True
+        """Whether to clean snapshots. Only those that are kept in a state directory are."""
+        dark: float = Field(70, ge=0, le=256)
+        """A snapshot whose median grey level is below this is of the night."""
+        noisy: float = Field(5, ge=0)
+        """A brighter one is cleaned if it has this many grey levels of noise, as under infrared light."""
+        quick: bool = True
+        """Whether to clean with the prior alone, which is several times as fast and less exact."""
+        waiting: int = Field(4, ge=1, le=32)
+        """The most snapshots to hold. A live camera skips those that come while so many wait."""
+        background: bool = True
+        """Whether to fill the background."""
+        period_s: float = Field(60, ge=1)
+        """How often to fill it."""
+        prior: Path | None = None
+        """A file from `streamscene train-prior`, in place of the shipped prior."""
+
+    config: Config
+
+    def start(self) -> None:
+        self._prior = Prior.load(self.config.prior.expanduser()) if self.config.prior else Prior.shipped()
+        self._cleaning = self.beside(self._clean, lag=LAG_FRAMES)
+        self._filling = self.beside(self._fill, lag=LAG_FRAMES)
+        self._shots: deque[Shot] = deque()
+        self._skipped: list[ss.Message] = []
+        self._events: Sequence[ss.Message] = ()
+        self._frame: ss.Frame | None = None
+        self._moment = ss.Moment(0, 0.0, 0, 0)
+        self._path = self.folder / "restore" / "background.png" if self.folder else None
+        if self._path:
+            self._path.parent.mkdir(0o700, exist_ok=True)
+            self._path.unlink(missing_ok=True)  # It may show what a new privacy mask hides.
+        self.reset()
+
+    def reset(self) -> None:
+        self._filled: FilledBackground | None = None
+        self._background: ss.Background | None = None
+        self._fill_at: float | None = None
+
+    def process(
+        self, moment: ss.Moment, events: ss.Events, frame: ss.Frame, background: ss.Background | None
+    ) -> FilledBackground | None:
+        # A frame's events are read one frame late, when they are all there and alerts have their snapshots.
+        if self._events:
+            self._read_events()
+        self._moment, self._events, self._frame, self._background = moment, events, frame, background
+        if self._skipped and self._skipped[0]["seq"]:
+            self._report_skipped([each for each in self._skipped if each["seq"]])
+        if self._shots:
+            self._collect(moment)
+            while len(self._shots) > self.config.waiting:  # A file waits, and skips none.
+                self._collect(self._overdue())
+        if background and self.config.background:
+            self._tend(moment, background)
+        return self._filled
+
+    def close(self) -> None:
+        self._read_events()
+        if self._shots and self._cleaning.busy:
+            self._take(self._overdue())
+        if self.live:
+            self._skipped += (alert for shot in self._shots for alert in shot.alerts)
+        else:
+            for shot in self._shots:
+                self._announce(shot, self._clean(shot.picture))
+            self._filling.take(self._overdue())
+            if self._background and self.config.background and self._path:
+                self._fill(self._background.bgr, self._background.unseen)
+        if self._skipped:
+            self._report_skipped(self._skipped)
+
+    def _read_events(self) -> None:
+        events, self._events = self._events, ()
+        if any(each["kind"] == "camera.changed" for each in events):
+            self._filling.drop()
+            self.reset()
+        alerts = [each for each in events if "snapshot" in each["data"] and "covers" not in each["data"]]
+        if not (alerts and self._frame and self.folder and self.config.snapshots):
+            return
+        if self.live and len(self._shots) >= self.config.waiting:
+            self._skipped += alerts
+        else:
+            self._shots.append(Shot(self._frame.bgr, alerts))
+
+    def _overdue(self) -> ss.Moment:
+        """A moment at which, in a file, any job is due."""
+        return self._moment._replace(frame=self._moment.frame + LAG_FRAMES)
+
+    def _collect(self, moment: ss.Moment) -> None:
+        """The first shot stays queued while it is cleaned, so that a break in the picture cannot lose it."""
+        if self.live and not self._shots[0].alerts[-1]["seq"]:
+            return
+        self._take(moment)
+        if self._shots:
+            self._cleaning.submit(self._moment, self._shots[0].picture)
+
+    def _take(self, moment: ss.Moment) -> None:
+        try:
+            done = self._cleaning.take(moment)
+        except Exception:
+            if not self._cleaning.busy:
+                self._skipped += self._shots.popleft().alerts
+            raise
+        if done:
+            self._announce(self._shots.popleft(), done.value)
+
+    def _clean(self, picture: Pixels) -> Cleaned | None:
+        return clean_snapshot(picture, self.config.dark, self.config.noisy, self._prior, self.config.quick)
+
+    def _announce(self, shot: Shot, cleaned: Cleaned | None) -> None:
+        if cleaned:
+            covers, (jpeg, sigma, brightness) = ss.sequence_numbers(shot.alerts), cleaned
+            self.emit("restore.cleaned", covers=covers, sigma=sigma, brightness=brightness, snapshot=jpeg)
+
+    def _report_skipped(self, first: list[ss.Message]) -> None:
+        self._skipped = self._skipped[len(first) :]
+        self.emit("restore.skipped", covers=ss.sequence_numbers(first))
+
+    def _tend(self, moment: ss.Moment, background: ss.Background) -> None:
+        if self._fill_at is None:
+            self._fill_at = moment.time + SETTLE_S
+        if self._filling.busy:
+            if (done := self._filling.take(moment)) and done.value:
+                self._filled = done.value
+        elif moment.time >= self._fill_at:
+            settled = background.unseen.mean() <= MOST_UNSEEN
+            self._fill_at = moment.time + (self.config.period_s if settled else SETTLE_S)
+            self._filling.submit(moment, background.bgr, background.unseen)
+
+    def _fill(self, picture: Pixels, unseen: Mask) -> FilledBackground | None:
+        if unseen.mean() > MOST_UNSEEN:
+            return None
+        filled = fill_background(picture, unseen, self._prior)
+        if self._path:
+            ss.write_picture(self._path, filled.picture)
+        return filled
