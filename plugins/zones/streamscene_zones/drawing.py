@@ -26,6 +26,10 @@ def line_shapes(name: str, line: dict[str, Any], height: int) -> Iterator[ss.Sha
         yield ss.Shape("arrow", [(x, y), tip], f"{direction} {count}", IDLE)
 
 
-def area_shape(name: str, area: dict[str, Any]) -> ss.Shape:
+def area_shapes(name: str, area: dict[str, Any]) -> Iterator[ss.Shape]:
     colour = ALERT if area["loitering"] else OCCUPIED if area["occupancy"] else IDLE
-    return ss.Shape("polygon", area["points"], f"{name} {area['occupancy']}", colour, bool(area["occupancy"]))
+    others = area.get("other_rings", [])
+    if area["points"]:
+        tinted = bool(area["occupancy"]) and not others  # A tint would cover the holes too.
+        yield ss.Shape("polygon", area["points"], f"{name} {area['occupancy']}", colour, tinted)
+    yield from (ss.Shape("polygon", ring, colour=colour) for ring in others)

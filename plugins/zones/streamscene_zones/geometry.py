@@ -2,9 +2,16 @@
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import pairwise
 
+import numpy as np
+from numpy.typing import NDArray
+
 Point = tuple[float, float]
+
+FEW_SEGMENTS = 12
+"""Up to this many, a loop is quicker than NumPy."""
 
 
 def side(start: Point, end: Point, point: Point) -> float:
@@ -17,7 +24,17 @@ class Polyline:
         self.segments = [(a, b) for a, b in pairwise(points) if a != b]
 
     def distance(self, point: Point) -> float:
-        return min(_distance(a, b, point) for a, b in self.segments)
+        if len(self.segments) <= FEW_SEGMENTS:
+            return min([_distance(a, b, point) for a, b in self.segments])
+        starts, steps = self._vectors
+        offsets = complex(*point) - starts
+        return float(np.abs(offsets - np.minimum(np.maximum((offsets / steps).real, 0), 1) * steps).min())
+
+    @cached_property
+    def _vectors(self) -> tuple[NDArray[np.complex128], NDArray[np.complex128]]:
+        """Where each segment starts and where it leads, as x + iy."""
+        starts, ends = (np.array(self.segments) @ [1, 1j]).T
+        return starts, ends - starts
 
     def has_on_right(self, point: Point) -> bool:
         """Judged by the nearest segment, or at a corner by the one whose line is further from the point."""
@@ -40,8 +57,9 @@ class Polyline:
 
 
 class Polygon(Polyline):
-    def __init__(self, points: Sequence[Point]) -> None:
-        super().__init__([*points, points[0]])
+    def __init__(self, *rings: Sequence[Point]) -> None:
+        """A ring inside another is a hole, and runs the other way round."""
+        self.segments = [segment for ring in rings for segment in Polyline([*ring, ring[0]]).segments]
         self.area = abs(sum(side((0, 0), a, b) for a, b in self.segments)) / 2
         self.thickness = 2 * self.area / (sum(math.dist(a, b) for a, b in self.segments) or 1)
         """A long strip's width, or a circle's radius."""

@@ -42,15 +42,30 @@ class Line(Shape):
 
 
 class Area(Shape):
+    points: list[Point] = Field([], max_length=MAX_POINTS)
+    regions: list[Annotated[int, Field(ge=1)]] = Field([], max_length=MAX_POINTS)
+    """In place of `points`: the numbers of regions of the background, which are taken together."""
+    regions_at: list[Point] = Field([], max_length=MAX_POINTS)
+    """Likewise, the regions that hold these points."""
     loiter_s: float | None = Field(None, gt=0)
     """A stay this long is loitering."""
+
+    @property
+    def of_regions(self) -> bool:
+        return bool(self.regions or self.regions_at)
+
+    @model_validator(mode="after")
+    def _has_one_outline(self) -> Self:
+        if self.points and self.of_regions:
+            raise ValueError("has both points and regions: keep one")
+        return self
 
 
 class Settings(ss.Config):
     lines: dict[Name, Line] = Field({}, max_length=MAX_SHAPES)
     """Lines by name, each with `points` and optionally `directions` and `labels`."""
     areas: dict[Name, Area] = Field({}, max_length=MAX_SHAPES)
-    """Polygons by name, each with `points` and optionally `loiter_s` and `labels`."""
+    """Areas by name, each with `points`, `regions` or `regions_at`, and maybe `loiter_s` and `labels`."""
     drawn_on: tuple[Annotated[float, Field(gt=0)], Annotated[float, Field(gt=0)]] = (1, 1)
     """The width and height of the picture that the points were read from. By default they are fractions."""
     margin: float = Field(0.2, ge=0, le=2)
@@ -61,11 +76,14 @@ class Settings(ss.Config):
         width, height = self.drawn_on
         for table, shapes in (("lines", self.lines), ("areas", self.areas)):
             for name, shape in shapes.items():
-                if not all(0 <= x <= width and 0 <= y <= height for x, y in shape.points):
+                inner = shape.regions_at if isinstance(shape, Area) else []
+                if not all(0 <= x <= width and 0 <= y <= height for x, y in shape.points + inner):
                     raise ValueError(
                         f"{table}.{name} leaves the picture, which ends at [{width:g}, {height:g}]; "
                         "for points in pixels, set drawn_on = [WIDTH, HEIGHT]"
                     )
+                if isinstance(shape, Area) and shape.of_regions:
+                    continue
                 if problem := _problem(shape, self.placed(shape, 1, 1)):
                     raise ValueError(f"{table}.{name} {problem}")
         return self
@@ -92,5 +110,5 @@ def _problem(shape: Shape, points: list[Point]) -> str | None:
     elif len(points) >= 3 and Polygon(points).crosses_itself:
         return "crosses itself: list its corners in order around it"
     elif len(points) < 3 or Polygon(points).area < 1e-9:
-        return "needs three corners that are not in a row"
+        return "needs three corners that are not in a row, or else regions or regions_at"
     return None

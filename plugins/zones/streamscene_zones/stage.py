@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import streamscene as ss
-from streamscene_zones.drawing import area_shape, line_shapes
+from streamscene_zones.drawing import area_shapes, line_shapes
 from streamscene_zones.geometry import Point, Polygon, Polyline
+from streamscene_zones.grounds import Ground, ground_of
 from streamscene_zones.settings import Settings, Shape
 from streamscene_zones.tally import Tally
 from streamscene_zones.watches import AreaWatch, LineWatch
@@ -38,8 +39,9 @@ class Visitor:
     lines: dict[str, LineWatch]
     areas: dict[str, AreaWatch]
     stays: dict[str, Stay] = field(default_factory=dict)
-    leeway: float = 0.0
-    """How far it can still go before it may be near an outline."""
+    travelled: float = 0.0
+    clear_until: float = -math.inf
+    """It cannot reach any outline before it has travelled this far."""
 
     def data(self) -> dict[str, Any]:
         return {"track": self.id, "label": self.label, "position": [round(v, 1) for v in self.position]}
@@ -51,7 +53,20 @@ class Zones(ss.Stage):
     Config = Settings
     config: Settings
 
+    @classmethod
+    def requires(cls, config: Settings) -> dict[type, str]:
+        advice = "install streamscene-regions, and add the stage regions before zones"
+        name = next((name for name, area in config.areas.items() if area.of_regions), None)
+        return (
+            {ss.Regions: f"areas.{name} is made of regions, and no stage gives them: {advice}"}
+            if name
+            else {}
+        )
+
     def start(self) -> None:
+        self._regions: ss.Regions | None = None
+        self._grounds: dict[str, Ground] = {}
+        self._areas: dict[str, Polygon] = {}
         self._tally = Tally()
         self._visitors: dict[int, Visitor] = {}
         self._size = 0, 0
@@ -59,9 +74,12 @@ class Zones(ss.Stage):
         self._drawn: list[ss.Shape] = []
         self._warned = False
 
-    def process(self, moment: ss.Moment, tracks: ss.Tracks) -> None:
+    def process(self, moment: ss.Moment, tracks: ss.Tracks, regions: ss.Regions | None) -> None:
         _, time, width, height = moment
-        if (width, height) != self._size:
+        if regions is not self._regions and regions is not None:
+            self._follow(regions)
+            self._place(width, height)
+        elif (width, height) != self._size:
             self._place(width, height)
         for track in tracks.ended.tolist():
             self._end(track, "ended")
@@ -106,10 +124,52 @@ class Zones(ss.Stage):
             raise ss.StreamsceneError(f"camera {self.camera} has no line or area named {name!r}")
         self._say("zone.reset", name=name)
 
+    def _follow(self, regions: ss.Regions) -> None:
+        """Find the ground of each area that is made of regions, and tell of every change."""
+        self._regions = regions
+        for name, area in self.config.areas.items():
+            if not area.of_regions:
+                continue
+            ground = self._grounds[name] = ground_of(area, regions, self.config.drawn_on)
+            told = self._tally.placed.get(name)
+            if ground.rings and told != ground.outline:
+                self._say(
+                    "zone.placed",
+                    area=name,
+                    regions=ground.numbers,
+                    share=ground.share,
+                    outline=ground.outline,
+                )
+            elif not ground.rings and told != ground.problem and (told or regions.numbers):
+                log.warning("%s: area %s counts nothing: %s", self.camera, name, ground.problem)
+                self._say("zone.lost", area=name, reason=ground.problem)
+
     def _place(self, width: int, height: int) -> None:
         config, self._size = self.config, (width, height)
         self._lines = {name: Polyline(config.placed(s, width, height)) for name, s in config.lines.items()}
-        self._areas = {name: Polygon(config.placed(s, width, height)) for name, s in config.areas.items()}
+        rings = {name: [config.placed(s, width, height)] for name, s in config.areas.items() if s.points}
+        rings |= {
+            name: ground.placed(width, height) for name, ground in self._grounds.items() if ground.rings
+        }
+        self._areas = {name: Polygon(*each) for name, each in rings.items()}
+        self._line_points = {
+            name: _rounded(config.placed(s, width, height)) for name, s in config.lines.items()
+        }
+        self._area_places: dict[str, dict[str, Any]] = {}
+        for name, area in config.areas.items():
+            first, *others = map(_rounded, rings.get(name, [[]]))
+            self._area_places[name] = {"points": first}
+            if area.of_regions:
+                numbers = self._grounds[name].numbers if first else []
+                self._area_places[name] |= {"other_rings": others, "regions": numbers}
+        self._publish_at = -math.inf
+        for visitor in self._visitors.values():
+            for name in sorted(visitor.stays.keys() - self._areas.keys()):
+                self._left(name, visitor.data(), visitor.time - visitor.stays.pop(name).since, "interrupted")
+            visitor.areas = {
+                name: AreaWatch(area, name in visitor.stays) for name, area in self._areas.items()
+            }
+            visitor.clear_until = -math.inf
 
     def _see(self, track: int, position: Point, time: float, label: str | None, margin: float) -> None:
         if (visitor := self._visitors.get(track)) is None:
@@ -117,10 +177,11 @@ class Zones(ss.Stage):
             areas = {name: AreaWatch(area) for name, area in self._areas.items()}
             visitor = self._visitors[track] = Visitor(track, position, time, label, lines, areas)
         start, visitor.position, visitor.time = visitor.position, position, time
-        visitor.leeway -= math.dist(start, position)
-        if visitor.leeway <= 2 * margin or label != visitor.label:
+        visitor.travelled += math.dist(start, position)
+        reach = visitor.travelled + 2 * margin if label == visitor.label else math.inf
+        if visitor.clear_until <= reach:
             visitor.label = label
-            self._judge(visitor, start, margin)
+            self._judge(visitor, start, margin, reach)
         for name, stay in visitor.stays.items():
             limit_s = self.config.areas[name].loiter_s
             if limit_s and not stay.loitering and time - stay.since >= limit_s:
@@ -128,14 +189,22 @@ class Zones(ss.Stage):
                 count, duration_s = self._tally.loitered[name] + 1, round(time - stay.since, 3)
                 self._say("zone.loitering", area=name, **visitor.data(), duration_s=duration_s, count=count)
 
-    def _judge(self, visitor: Visitor, start: Point, margin: float) -> None:
-        leeway = math.inf
+    def _judge(self, visitor: Visitor, start: Point, margin: float, reach: float) -> None:
+        """Look at the shapes that the track may have come near."""
+
+        def clear_until(distance: float) -> float:
+            # An outline that is near now may be holding a verdict back, even if the box shrinks next.
+            return visitor.travelled + distance if distance > 2 * margin else -math.inf
+
         for name, line in visitor.lines.items():
-            self._crossed(name, visitor, line.step(start, visitor.position, margin))
-            leeway = min(leeway, line.distance)
+            if line.clear_until <= reach:
+                self._crossed(name, visitor, line.step(start, visitor.position, margin))
+                line.clear_until = clear_until(line.distance)
         for name, area in visitor.areas.items():
+            if area.clear_until > reach:
+                continue
             area.step(visitor.position, visitor.time, margin)
-            leeway = min(leeway, area.distance)
+            area.clear_until = clear_until(area.distance)
             if name in visitor.stays:
                 if not area.inside:
                     self._left(name, visitor.data(), visitor.time - visitor.stays.pop(name).since, "left")
@@ -143,8 +212,8 @@ class Zones(ss.Stage):
                 visitor.stays[name] = Stay(visitor.time)
                 occupancy, count = len(self._tally.inside[name]) + 1, self._tally.entered[name] + 1
                 self._say("zone.entered", area=name, **visitor.data(), occupancy=occupancy, count=count)
-        # An outline that is near now may be holding a verdict back, even if the box shrinks next.
-        visitor.leeway = leeway if leeway > 2 * margin else -math.inf
+        watches: list[LineWatch | AreaWatch] = [*visitor.lines.values(), *visitor.areas.values()]
+        visitor.clear_until = min([watch.clear_until for watch in watches], default=math.inf)
 
     def _takes(self, shape: Shape, visitor: Visitor) -> bool:
         if shape.labels and visitor.label is None and not self._warned:
@@ -182,20 +251,16 @@ class Zones(ss.Stage):
 
     def _publish(self) -> None:
         config, tally = self.config, self._tally
-
-        def points(shape: Shape) -> list[list[float]]:
-            return [[round(x, 1), round(y, 1)] for x, y in config.placed(shape, *self._size)]
-
         lines = {
             name: {
-                "points": points(line),
+                "points": self._line_points[name],
                 "counts": {each: tally.crossed[name].get(each, 0) for each in line.directions},
             }
             for name, line in config.lines.items()
         }
         areas = {
             name: {
-                "points": points(area),
+                **place,
                 "occupancy": len(tally.inside[name]),
                 "tracks": sorted(tally.inside[name]),
                 "loitering": sorted(
@@ -204,11 +269,15 @@ class Zones(ss.Stage):
                 "entered": tally.entered[name],
                 "loitered": tally.loitered[name],
             }
-            for name, area in config.areas.items()
+            for name, place in self._area_places.items()
         }
         self.publish("zone.counts", lines=lines, areas=areas)
-        shapes = [area_shape(name, area) for name, area in areas.items()]
+        shapes = [shape for name, area in areas.items() for shape in area_shapes(name, area)]
         shapes += (shape for name, line in lines.items() for shape in line_shapes(name, line, self._size[1]))
         if shapes != self._drawn:
             self._drawn = shapes
             self.draw(*shapes)
+
+
+def _rounded(points: list[Point]) -> list[list[float]]:
+    return [[round(x, 1), round(y, 1)] for x, y in points]

@@ -16,6 +16,8 @@ class Tally:
         self.entered: defaultdict[str, int] = defaultdict(int)
         self.loitered: defaultdict[str, int] = defaultdict(int)
         self.inside: defaultdict[str, set[int]] = defaultdict(set)
+        self.placed: dict[str, str] = {}
+        """For each area of regions, the `outline` that was last announced, or the `reason` it was lost."""
 
     def apply(self, kind: str, data: dict[str, Any]) -> None:
         """Events carry totals, so the latest alone sets a count right."""
@@ -29,6 +31,10 @@ class Tally:
                 self.loitered[data["area"]] = data["count"]
             case "zone.left":
                 self.inside[data["area"]].discard(data["track"])
+            case "zone.placed":
+                self.placed[data["area"]] = data["outline"]
+            case "zone.lost":
+                self.placed[data["area"]] = data["reason"]
             case "zone.reset":
                 for counts in (self.crossed, self.entered, self.loitered):
                     if data["name"] is None:
@@ -43,6 +49,7 @@ class Tally:
             "entered": dict(self.entered),
             "loitered": dict(self.loitered),
             "inside": {name: sorted(tracks) for name, tracks in self.inside.items()},
+            "placed": dict(self.placed),
         }
 
     def load(self, saved: dict[str, Any]) -> None:
@@ -51,4 +58,5 @@ class Tally:
         self.crossed.update({name: dict(counts) for name, counts in saved["crossed"].items()})
         self.entered.update(saved["entered"])
         self.loitered.update(saved["loitered"])
+        self.placed.update(saved["placed"])
         self.inside.update({name: set(tracks) for name, tracks in saved["inside"].items()})

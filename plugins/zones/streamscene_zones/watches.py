@@ -1,5 +1,7 @@
 """One track against one shape. Each holds its verdict back until the track is clear of the outline."""
 
+import math
+
 from streamscene_zones.geometry import Point, Polygon, Polyline
 
 STEADY_S = 1.0
@@ -14,6 +16,8 @@ class LineWatch:
         self._net = 0
         self._was_clear = False
         self.distance = 0.0
+        self.clear_until = -math.inf
+        """The track cannot reach the outline before it has come this far in all."""
 
     def step(self, start: Point, end: Point, margin: float) -> int:
         """The crossing that is now certain: 1 to the right, -1 to the left, or 0."""
@@ -37,11 +41,12 @@ class LineWatch:
 class AreaWatch:
     """Whether a track is in an area. It must get well out to leave, so a wobble on the border is one stay."""
 
-    def __init__(self, area: Polygon) -> None:
+    def __init__(self, area: Polygon, inside: bool = False) -> None:
         self._area = area
         self._within_since: float | None = None
-        self.inside = False
+        self.inside = inside
         self.distance = 0.0
+        self.clear_until = -math.inf
 
     def step(self, position: Point, time: float, margin: float) -> None:
         self.distance = self._area.distance(position)
