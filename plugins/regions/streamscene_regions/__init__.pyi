@@ -1,0 +1,10 @@
+from .agreement import Agreement as Agreement
+from .agreement import overlaps as overlaps
+from .calibration import Calibration as Calibration
+from .examples import Example as Example
+from .examples import read_examples as read_examples
+from .fitting import calibrate as calibrate
+from .palette import coloured as coloured
+from .segmentation import Segmentation as Segmentation
+from .segmentation import segment as segment
+from .tuning import Tuning as Tuning

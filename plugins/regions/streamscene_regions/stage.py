@@ -1,0 +1,160 @@
+"""The `regions` stage."""
+
+import logging
+import math
+from collections.abc import Iterator, Sequence
+from copy import copy
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+import streamscene as ss
+from streamscene_regions.calibration import Calibration
+from streamscene_regions.chart import Chart, unpacked
+from streamscene_regions.errand import Errand, Order
+from streamscene_regions.palette import colour
+
+LAG_FRAMES = 10
+RETRY_S = 600.0
+LEAST_CONTRAST = 4.0
+"""The standard deviation of lightness in a picture that shows something."""
+
+log = logging.getLogger(__name__)
+
+
+class RegionsStage(ss.Stage):
+    """Divides the empty scene into numbered regions, such as road, pavement and lawn."""
+
+    class Config(ss.Config):
+        settle_s: float = Field(10.0, ge=0)
+        """How long the background is learned before it is divided."""
+        superpixels: int = Field(1000, ge=50, le=2000)
+        """More give finer outlines, and take longer."""
+        min_share: float = Field(0.005, ge=0, le=1)
+        """A region with less of the picture, such as a post or a road marking, goes to those around it."""
+        calibration: Path | None = None
+        """A file from `streamscene calibrate-regions`, in place of the built-in constants."""
+        draw: bool = True
+        """Whether the outlines and numbers are on the overlay."""
+
+    config: Config
+
+    def start(self) -> None:
+        self._calibration = Calibration.read(self.config.calibration) if self.config.calibration else None
+        self._work = self.beside(Errand.run, lag=LAG_FRAMES)
+        self._errand: Errand | None = None
+        self._chart, self._regions = Chart(), ss.Regions()
+        self._size = 0, 0
+        self.reset()
+
+    def reset(self) -> None:
+        """The background is learned anew, but the regions stand."""
+        self._call_off()
+        self._ready_at: float | None = None
+
+    def process(self, moment: ss.Moment, background: ss.Background, events: ss.Events) -> ss.Regions:
+        if events and any(
+            e["kind"] == "camera.changed" and e["data"].get("reason") == "moved" for e in events
+        ):
+            self.reset()
+            if self._regions.numbers:
+                self._say("regions.lost", reason="moved")
+        if self._ready_at is None:
+            self._ready_at = moment.time + self.config.settle_s
+        if self._work.busy:
+            self._collect(moment)
+        elif self._chart.due and moment.time >= self._ready_at:
+            self._begin(moment, background)
+        if self._size != (size := moment[2:]):
+            self._size = size
+            if self.config.draw:
+                self.draw(*self._shapes())
+        return self._regions
+
+    def close(self) -> None:
+        self._call_off()
+        if self._ready_at is not None and self._chart.found is None and not self.live:
+            log.warning(
+                "%s: no regions were found: that takes over %g s (regions.settle_s) of a lit picture",
+                self.camera,
+                self.config.settle_s,
+            )
+
+    def save(self) -> dict[str, Any]:
+        return self._chart.save()
+
+    def restore(self, saved: dict[str, Any] | None, since: Sequence[ss.Message]) -> None:
+        if saved:
+            self._chart = Chart.load(saved)
+        for event in since:
+            self._chart.apply(event["kind"], event["data"])
+        self._adopt()
+
+    def handle(self, action: str, arguments: dict[str, Any]) -> None:
+        """`segment` has the background divided again. The regions stand until that is done."""
+        if action != "segment":
+            return super().handle(action, arguments)
+        if arguments:
+            raise ss.StreamsceneError("segment takes no arguments")
+        self._say("regions.asked")
+        if self._ready_at is not None and self._failed:
+            self._ready_at = -math.inf
+
+    def _begin(self, moment: ss.Moment, background: ss.Background) -> None:
+        if background.picture[0, ::4, ::4].std() < LEAST_CONTRAST:
+            self._ready_at = moment.time + max(self.config.settle_s, 1.0)
+            return
+        order = Order(
+            background.bgr,
+            moment[2:],
+            copy(self._chart),
+            self.config.superpixels,
+            self.config.min_share,
+            self._calibration,
+        )
+        self._errand = Errand(order)
+        self._work.submit(moment, self._errand)
+
+    def _collect(self, moment: ss.Moment) -> None:
+        try:
+            done = self._work.take(moment)
+        except TimeoutError:  # On a full machine it waits its turn, and the errand has a limit of its own.
+            return
+        except Exception:
+            self._ready_at, self._failed = moment.time + RETRY_S, True
+            raise
+        if done:
+            self._say("regions.found", **done.value.found)
+            self._chart.landmarks = done.value.landmarks
+
+    def _call_off(self) -> None:
+        self._work.drop()
+        self._failed = False
+        if self._errand:
+            self._errand.call_off()
+            self._errand = None
+
+    def _say(self, kind: str, **data: Any) -> None:
+        self.emit(kind, **data)
+        self._chart.apply(kind, data)
+        if kind != "regions.asked":
+            self._adopt()
+
+    def _adopt(self) -> None:
+        found = self._chart.found
+        self._regions = unpacked(found["map"]) if found and not self._chart.moved else ss.Regions()
+        self._size = 0, 0
+
+    def _shapes(self) -> Iterator[ss.Shape]:
+        if not (self._regions.numbers and (found := self._chart.found)):
+            return
+        for region in found["regions"]:
+            number = region["number"]
+            ink = "#" + bytes(colour(number)).hex()
+            for ring in self._regions.outlines([number]):
+                yield ss.Shape("polygon", ring * self._size, colour=ink)
+            yield ss.Shape(
+                "point", [np.divide(region["point"], found["size"]) * self._size], f"region {number}", ink
+            )
