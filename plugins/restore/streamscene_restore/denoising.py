@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable
 
+import cv2
 import numpy as np
 
 import streamscene as ss
@@ -40,7 +41,9 @@ def denoise(
     sigmas = noise.noise_of_planes(image) if sigma is None else np.full(channels, sigma / math.sqrt(channels))
     result = image.copy()
     if sigmas.max() >= LEAST_SIGMA:
-        prior, sigmas = prior or Prior.shipped(), np.maximum(sigmas, LEAST_SIGMA).astype(np.float32)
+        # Compression leaves the noise of colour in blotches that are too wide to be measured.
+        sigmas = np.maximum(sigmas, max(sigmas[0], LEAST_SIGMA)).astype(np.float32)
+        prior = prior or Prior.shipped()
         for tile in progress(list(planes.tiles(image.shape, MARGIN))):
             levels = _tile(planes.levels_of(image[tile.wide]), sigmas, prior, quick)
             result[tile.core] = planes.like(image, levels[tile.inner])
@@ -51,16 +54,29 @@ def _tile(levels: Floats, sigmas: Floats, prior: Prior, quick: bool) -> Floats:
     height, width, _ = levels.shape
     short = (0, max(0, LEAST_SIDE - height)), (0, max(0, LEAST_SIDE - width)), (0, 0)
     levels = np.pad(levels, short, "symmetric")
-    # Colour differences are smooth, as is what shows through heavy noise: both take large patches.
     heavy = sigmas[0] > HEAVY_SIGMA
-    manifolds = [prior.coarse if heavy else prior.fine, prior.coarse, prior.coarse]
-    estimate = planes.join(np.array(list(map(by_prior, planes.split(levels), sigmas.tolist(), manifolds))))
+    (brightness, sigma), *colours = zip(planes.split(levels), sigmas.tolist(), strict=True)
+    first = by_prior(brightness, sigma, prior.coarse if heavy else prior.fine)
+    estimate = planes.join(np.array([first, *(_colour(*each, prior.fine) for each in colours)]))
     if levels.min() == 0 or levels.max() == 255:
         levels, estimate = noise.unclipped(levels, estimate, float(np.linalg.norm(sigmas)))
     if not quick:
         side = 10 if heavy else 7
         estimate = planes.join(groups.refine(planes.split(levels), planes.split(estimate), sigmas, side))
     return estimate[:height, :width]
+
+
+def _colour(noisy: Floats, sigma: float, manifold: Manifold) -> Floats:
+    """A colour difference is mostly smooth: the prior sees it at half size, and a Wiener filter the rest."""
+
+    def enlarged(plane: Floats) -> Floats:
+        doubled = cv2.resize(plane, None, fx=2, fy=2, interpolation=cv2.INTER_CUBIC)
+        return np.asarray(doubled[: noisy.shape[0], : noisy.shape[1]], np.float32)
+
+    small = planes.halve(noisy)
+    detail = noisy - enlarged(small)
+    power = np.maximum(cv2.blur(np.square(detail), (7, 7)), sigma**2)
+    return np.asarray(enlarged(by_prior(small, sigma / 2, manifold)) + detail * (1 - sigma**2 / power))
 
 
 def by_prior(noisy: Floats, sigma: float, manifold: Manifold) -> Floats:
@@ -74,7 +90,7 @@ def by_prior(noisy: Floats, sigma: float, manifold: Manifold) -> Floats:
         pixels = pixels_of(corners, side, noisy.shape[1])
         weight = np.broadcast_to(1 / doubts[:, None], pixels.shape)
         total, weights = np.zeros((2, *noisy.shape), np.float32)
-        scatter(total, pixels, (cleaned + means) * weight)
+        scatter(total, pixels, np.asarray((cleaned + means) * weight, np.float32))
         scatter(weights, pixels, weight)
         estimate: Floats = total / weights
         current = (noisy + coupling * estimate) / (1 + coupling)

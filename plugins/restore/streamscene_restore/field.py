@@ -39,7 +39,7 @@ class Field:
         diagonal, residual = stiffness.take(free), -self.gradient(plane).take(free)
         direction, last = np.zeros_like(residual), 1.0
         for _ in range(steps):
-            size = residual @ (residual / diagonal)
+            size = float(residual @ (residual / diagonal))
             direction = residual / diagonal + size / last * direction
             trial.put(free, direction)
             pull = self.gradient(trial).take(free)

@@ -30,38 +30,35 @@ def refine(noisy: Floats, estimate: Floats, sigmas: Floats, side: int) -> Floats
     """A better estimate of (channels, h, w) planes. The noise is taken out a part at a time."""
     scale = sigmas[:, None, None]
     noisy, estimate = noisy / scale, estimate / scale
-    current = noisy
+    current = noisy.copy()
     for turn, kept in enumerate(NOISE_KEPT):
         # Patches that match in a smooth estimate share its faults, so half of the noise is put back.
         groups = similar((noisy[0] + estimate[0]) / 2, side, side - 2, 2 * turn)
-        estimate, shares = _round(noisy, current, estimate, groups, side, kept)
-        current = estimate + shares * (current - estimate)
+        for planes in zip(noisy, current, estimate, strict=True):
+            _round(*planes, groups, side, kept)
     return estimate * scale
 
 
-def _round(
-    noisy: Floats, current: Floats, estimate: Floats, groups: Indices, side: int, kept: float
-) -> tuple[Floats, Floats]:
-    """The new estimate, and what share of the difference from it leaves `kept` of the noise, which is 1."""
-    totals, (weights, shares) = np.zeros_like(noisy), np.zeros((2, *noisy.shape[1:]), np.float32)
-    removed, identity = noisy[0] - current[0], np.eye(SIZE, dtype=np.float32)
+def _round(noisy: Floats, current: Floats, estimate: Floats, groups: Indices, side: int, kept: float) -> None:
+    """Renew `estimate`, and move `current` towards it until `kept` of the noise, which is 1, is left."""
+    total, weights, shares = np.zeros((3, *noisy.shape), np.float32)
+    removed, identity = noisy - current, np.eye(SIZE, dtype=np.float32)
     for first in range(0, len(groups), BATCH):
         corners = groups[first : first + BATCH]
         left = np.maximum(1 - gather(removed, corners, side).std((1, 2), keepdims=True), kept + 0.01)
-        spans = np.concatenate([gather(plane, corners, side) for plane in estimate], 2)
+        spans, patches = gather(estimate, corners, side), gather(current, corners, side)
         spans -= spans.mean(1, keepdims=True)
         # Ridge regression of each patch on its group.
-        ridge = np.square(left) * spans.shape[2]
+        ridge = np.square(left) * side**2
         gram = np.matmul(spans, spans.swapaxes(1, 2), dtype=np.float64)
-        mixing = (identity - ridge * np.linalg.inv(gram + ridge * identity)).astype(np.float32) + 1 / SIZE
-        # The mixing now keeps a group's mean too, and the squares of a row say how much noise it lets by.
-        pixels = pixels_of(corners, side, noisy.shape[2])
-        weight = np.broadcast_to(1 / np.square(mixing).sum(2, keepdims=True), pixels.shape)
-        for total, plane in zip(totals, current, strict=True):
-            patches = gather(plane, corners, side)
-            mean = patches.mean(1, keepdims=True)
-            scatter(total, pixels, (mixing @ (patches - mean) + mean) * weight)
+        mixing = (identity - ridge * np.linalg.inv(gram + ridge * identity)).astype(np.float32)
+        mean = patches.mean(1, keepdims=True)
+        noise_let_by = np.square(mixing).sum(2, keepdims=True) + 1 / SIZE
+        pixels = pixels_of(corners, side, noisy.shape[1])
+        weight = np.broadcast_to(1 / noise_let_by, pixels.shape)
+        scatter(total, pixels, (mixing @ (patches - mean) + mean) * weight)
         scatter(weights, pixels, weight)
         if kept:
             scatter(shares, pixels, weight * (kept / left))
-    return totals / weights, shares / weights
+    estimate[:] = total / weights
+    current[:] = estimate + shares / weights * (current - estimate)

@@ -48,8 +48,8 @@ def _fill(given: Floats, hole: Mask, prior: Prior, pixel_px: int) -> Floats:
     if hole.size <= SMALLEST_PIXELS:
         given = prior.base.fill(given, hole, pixel_px)
     else:
-        seen = _halve((~hole).astype(np.float32))
-        smaller = np.array([_halve(plane) / np.maximum(seen, 0.25) for plane in given])
+        seen = planes.halve((~hole).astype(np.float32))
+        smaller = np.array([planes.halve(plane) / np.maximum(seen, 0.25) for plane in given], np.float32)
         for plane, small in zip(given, _fill(smaller, seen == 0, prior, 2 * pixel_px), strict=True):
             np.copyto(plane, cv2.resize(small, None, fx=2, fy=2)[:height, :width], where=hole)
     if min(height, width) >= prior.coarse.side:
@@ -60,11 +60,6 @@ def _fill(given: Floats, hole: Mask, prior: Prior, pixel_px: int) -> Floats:
                 _sharpen(part, rim[tile.wide], prior.coarse)
                 given[:, *tile.core] = part[:, *tile.inner]
     return given
-
-
-def _halve(plane: Floats) -> Floats:
-    even = np.pad(plane, [(0, length % 2) for length in plane.shape], "edge")
-    return np.asarray(cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), np.float32)
 
 
 def _sharpen(part: Floats, free: Mask, manifold: Manifold) -> None:

@@ -70,7 +70,7 @@ class Manifold:
         return energies
 
     def choose(self, patches: Floats, noise: float) -> Indices:
-        return self.energies(patches, noise).argmin(1)
+        return np.asarray(self.energies(patches, noise).argmin(1))
 
     def clean(self, patches: Floats, noise: float) -> tuple[Floats, Floats]:
         """Each patch's expected value under its likeliest choice, and the mean variance that is left."""

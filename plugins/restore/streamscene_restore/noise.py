@@ -8,6 +8,7 @@ from streamscene_restore import planes
 from streamscene_restore.patches import Floats
 
 SIDE, MOST_BLOCKS, PLAINEST_SHARE = 8, 20_000, 0.08
+ROUNDS, EXPLAINED = 5, 1.4
 _ORDER = np.arange(SIDE)
 _COSINES = np.cos(np.outer(_ORDER, _ORDER + 0.5) * np.pi / SIDE)
 _COSINES /= np.linalg.norm(_COSINES, axis=1, keepdims=True)
@@ -15,6 +16,8 @@ DCT = np.kron(_COSINES, _COSINES).astype(np.float32)
 FREQUENCY = np.add.outer(_ORDER, _ORDER).ravel()
 MEASURED = (FREQUENCY >= 3) & (FREQUENCY <= 5) & (np.arange(SIDE * SIDE) // SIDE % 2 == FREQUENCY // 4 % 2)
 """Half of the middle frequencies: compression leaves little of a camera's noise in the high ones."""
+JUDGED = ~MEASURED & (FREQUENCY > 0) & (FREQUENCY <= 7)
+MEDIAN_OF_CHI_SQUARE = (1 - 2 / (9 * MEASURED.sum())) ** 3
 
 _Z = np.linspace(-8, 8, 1601)
 _DENSITY = np.exp(-(_Z**2) / 2) / math.sqrt(2 * math.pi)
@@ -49,13 +52,21 @@ def noise_of_planes(image: planes.Image) -> Floats:
         return np.zeros(channels, np.float32)
     usable &= clipped <= np.quantile(clipped[usable], 0.4)
     powers = np.square(planes.split(levels[usable]) @ DCT.T)
-    detail = powers[..., ~MEASURED & (FREQUENCY > 0) & (FREQUENCY <= 7)].sum(2)
-    plainest = np.argsort(detail)[:, : max(8, int(PLAINEST_SHARE * usable.sum()))]
-    measured = np.take_along_axis(powers[..., MEASURED].mean(2), plainest, 1)
-    median_of_chi_square = (1 - 2 / (9 * MEASURED.sum())) ** 3
-    lost = clipped[usable][plainest].mean(1) / (SIDE * SIDE * channels)
-    left = np.interp(1 - np.minimum(lost, 0.5), _BELOW, _CLIPPED_VARIANCE)
-    return np.asarray(np.sqrt(np.median(measured, 1) / median_of_chi_square / left), np.float32)
+    details, measures = powers[..., JUDGED].mean(2), powers[..., MEASURED].mean(2)
+    lost = clipped[usable] / (SIDE * SIDE * channels)
+    return np.array([_level(*each, lost) for each in zip(details, measures, strict=True)], np.float32)
+
+
+def _level(detail: Floats, measure: Floats, clipped_share: np.ndarray) -> float:
+    """Begin with the plainest blocks, and take in all those that the noise so far explains."""
+    least = np.quantile(detail, min(1, max(PLAINEST_SHARE, 8 / len(detail))))
+    variance = 0.0
+    for _ in range(ROUNDS):
+        plain = detail <= max(least, EXPLAINED * variance)
+        variance = float(np.median(measure[plain]) / MEDIAN_OF_CHI_SQUARE)
+    return math.sqrt(
+        variance / np.interp(1 - min(clipped_share[plain].mean(), 0.5), _BELOW, _CLIPPED_VARIANCE)
+    )
 
 
 def unclipped(noisy: Floats, smooth: Floats, sigma: float) -> tuple[Floats, Floats]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import pairwise, product
 from typing import Any, NamedTuple
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -42,13 +43,13 @@ def is_grey_in_colour(image: Image) -> bool:
 
 def levels_of(image: Image) -> Floats:
     """(h, w, channels), from 0 to 255."""
-    return np.multiply(np.atleast_3d(image), 255 / _white(image), dtype=np.float32)
+    return np.asarray(np.multiply(np.atleast_3d(image), 255 / _white(image), dtype=np.float32))
 
 
 def like(image: Image, levels: Floats) -> Image:
     """Levels in the depth and channels of `image`."""
     scaled = levels.clip(0, 255).reshape(levels.shape[: image.ndim]) * (_white(image) / 255)
-    return (scaled if image.dtype.kind == "f" else scaled.round()).astype(image.dtype)
+    return np.asarray(scaled if image.dtype.kind == "f" else scaled.round(), image.dtype)
 
 
 def split(levels: Floats) -> Floats:
@@ -59,6 +60,11 @@ def split(levels: Floats) -> Floats:
 def join(planes: Floats) -> Floats:
     levels = np.moveaxis(planes, 0, 2)
     return np.asarray(levels @ (3 * OPPONENTS) if len(planes) == 3 else levels, np.float32)
+
+
+def halve(plane: Floats) -> Floats:
+    even = np.pad(plane, [(0, length % 2) for length in plane.shape], "edge")
+    return np.asarray(cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), np.float32)
 
 
 def _white(image: Image) -> int:

@@ -36,7 +36,7 @@ class Prior:
     def load(cls, path: str | os.PathLike[str]) -> "Prior":
         try:
             with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file) as stored:
-                if sum(each.file_size for each in stored.zip.infolist()) > MOST_BYTES:
+                if sum(each.file_size for each in zipfile.ZipFile(file).infolist()) > MOST_BYTES:
                     raise ValueError
                 if (version := int(stored["version"])) != VERSION:
                     raise ss.StreamsceneError(f"{path}: the prior has version {version}, and not {VERSION}")
