@@ -65,7 +65,7 @@ def _run(taken: Capture, fps: float) -> tuple[float, int]:
     pipeline.start()
     settle()
     clocks, number, most_objects, deadline = [process_time()], 0, 0, monotonic() + LONGEST_PASS_S
-    for _, decoded in taken.decode():
+    for _, decoded in taken.decode(exact=False):
         for picture in decoded or ():
             for message in pipeline.step(pictures.sample(picture, number, number / fps)):
                 wire.pack(message)

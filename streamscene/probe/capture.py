@@ -23,6 +23,7 @@ from streamscene.sources.addresses import (
 )
 from streamscene.sources.clock import frame_interval_s
 from streamscene.sources.containers import NO_ANSWER, connect, explain, is_finite, video_stream
+from streamscene.sources.decoder import Decoder
 from streamscene.sources.live import CLOSED, SEGMENTED, UNSTAMPED
 from streamscene.values.errors import StreamsceneError
 
@@ -49,18 +50,20 @@ class Capture:
     stated_fps: float | None
     """By the container, or the session description."""
     decoder: av.VideoCodecContext
+    thrifty: Decoder
+    """The decoder as a camera uses it, which may leave work out."""
     arrivals: list[Arrival] = field(default_factory=list)
     """From the first key frame on. If none came, all of them."""
     broke_off: str | None = None
     receiving_cpu_s: float = 0.0
     """For each frame."""
 
-    def decode(self) -> Iterator[tuple[Arrival, list[VideoFrame] | None]]:
+    def decode(self, exact: bool = True) -> Iterator[tuple[Arrival, list[VideoFrame] | None]]:
         """Each packet with the pictures that it released, or None if the decoder refused it."""
         self.decoder.flush_buffers()
         for arrival in self.arrivals:
             try:
-                pictures = self.decoder.decode(arrival.packet)
+                pictures = (self.decoder if exact else self.thrifty).decode(arrival.packet)
             except av.FFmpegError:
                 pictures = None
             yield arrival, pictures
@@ -96,6 +99,7 @@ def capture(address: Address, seconds: float) -> Capture:
             opened_s=opened_s,
             stated_fps=float(rate) if rate and kind not in UNSTAMPED else None,
             decoder=stream.codec_context,
+            thrifty=Decoder(stream, exact=False),
         )
         try:
             _receive(taken, container, stream, start, seconds, address)

@@ -21,6 +21,7 @@ LEAP_S = 5.0
 MOST_FPS = 1000
 
 NO_PICTURE = "data comes, but no picture that can be decoded"
+NO_KEY_FRAME = "no key frame came"
 NO_DATA = "it answers, but sends no video"
 STILL = "it is a still picture, not a video"
 TOO_FEW = "it gave too few frames to judge"
@@ -144,9 +145,10 @@ def _look(taken: Capture) -> tuple[tuple[int, int], float, int]:
         damaged += bad and arrival is not cut
         if monotonic() > deadline:
             break
+    keyed = taken.arrivals[0].packet.is_keyframe
     if first is None:
-        raise Unreadable(NO_PICTURE)
-    return *first, damaged
+        raise Unreadable(NO_PICTURE if keyed or not taken.live else NO_KEY_FRAME)
+    return *first, damaged * keyed  # Without a key frame, sound data too decodes to smears.
 
 
 def _mean_size(taken: Capture, keys: list[int]) -> float:

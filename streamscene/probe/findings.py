@@ -10,7 +10,7 @@ from typing import Literal
 from urllib.parse import urlsplit
 
 from streamscene.probe.capacity import Capacity
-from streamscene.probe.figures import NO_DATA, NO_PICTURE, STILL, TOO_FEW, Figures
+from streamscene.probe.figures import NO_DATA, NO_KEY_FRAME, NO_PICTURE, STILL, TOO_FEW, Figures
 from streamscene.sources.addresses import OPEN_TIMEOUT_S, URL, Address
 from streamscene.sources.backlog import MOST_WAIT_S
 from streamscene.sources.containers import NO_ANSWER, Refused, Unreadable
@@ -46,7 +46,7 @@ FAILURES = {
     r"\b40[04]\b": (
         "no_such_path",
         "The server answers, but has no stream at this path.",
-        "Look up the stream's path in the camera's manual. On a relay, check that the camera is feeding it.",
+        "Look up the stream's URL in the camera's manual. On a relay, check that the camera is feeding it.",
     ),
     r"4XX|5XX|\b429\b": ("turned_away", "The server turns the request away.", f"{SLOTS} Check the path too."),
     os.strerror(errno.EPROTONOSUPPORT): (
@@ -68,6 +68,11 @@ FAILURES = {
         "no_picture",
         "Data comes, but no picture can be decoded from it.",
         "Choose plain H.264 or H.265 in the camera, and switch off stream encryption.",
+    ),
+    NO_KEY_FRAME: (
+        "no_key_frame",
+        "Video comes, but no key frame to begin decoding at.",
+        "Set the I-frame interval (GOP) to 2 s. Switch off any smart codec, and stream encryption.",
     ),
     STILL: (
         "still",

@@ -15,7 +15,7 @@ from streamscene.sources import addresses
 from streamscene.values.errors import StreamsceneError
 from tests.clips import CAMERA_LIKE, numbered, write_clip
 from tests.rtsp import free_port
-from tests.running import streamscene
+from tests.running import eventually, streamscene
 from tests.webcams import begin, file_of, mjpeg
 
 SECRET = "Zq9" + "kWv"
@@ -92,23 +92,31 @@ def test_a_server_that_says_nothing_is_given_up(impatient, scheme):
         assert codes(look(f"{scheme}://127.0.0.1:{server.getsockname()[1]}/cam")) == {"silent"}
 
 
-def test_sound_alone_is_no_video(rtsp_camera, monkeypatch):
+@pytest.mark.parametrize("announces_video", [False, True])
+def test_sound_alone_is_no_video(rtsp_camera, camera_clip, monkeypatch, announces_video):
     monkeypatch.setattr(addresses, "READ_TIMEOUT_S", 0.5)
-    camera = rtsp_camera(sound=True, started=False)
-    camera.frozen = True
-    url = camera.start().url
-    assert codes(look(url)) == {"no_video"}
-    with av.open(f"{url}2", "w", "rtsp", options={"rtsp_transport": "tcp"}) as radio:
+    url, options = f"{rtsp_camera().url}2", {"rtsp_transport": "tcp", "max_interleave_delta": "1"}
+    with av.open(url, "w", "rtsp", options) as radio, av.open(str(camera_clip)) as clip:
+        if announces_video:
+            radio.add_stream_from_template(clip.streams.video[0])
         sound = radio.add_stream("pcm_mulaw", rate=8000, layout="mono")
         radio.start_encoding()
         with ThreadPoolExecutor() as pool:
-            report = pool.submit(look, f"{url}2")
+            report = pool.submit(look, url)
             chunk = av.AudioFrame.from_ndarray(np.zeros((1, 160), np.int16), "s16", "mono")
             chunk.sample_rate, chunk.pts = 8000, 0
             while wait([report], 0.02).not_done:
                 radio.mux(sound.encode(chunk))
                 chunk.pts += 160
     assert codes(report.result()) == {"no_video"}
+
+
+def test_a_camera_that_sends_no_key_frame_is_given_up(rtsp_camera, tmp_path, monkeypatch):
+    monkeypatch.setattr(capture, "KEY_FRAME_WAIT_S", 0.5)
+    url = rtsp_camera(
+        clip=write_clip(tmp_path / "a.mp4", numbered(250), options=CAMERA_LIKE | {"g": "250"})
+    ).url
+    eventually(lambda: codes(look(url)) == {"no_key_frame"})  # One look may meet the clip's only key frame.
 
 
 def test_b_frames_and_their_delay_are_found_over_http(serve, tmp_path):
