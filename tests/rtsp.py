@@ -29,7 +29,7 @@ def free_port():
 
 def program(name):
     """An outside program's path. Without it the test is skipped, but in CI it fails."""
-    path = shutil.which(os.environ.get(name.upper(), name))
+    path = shutil.which(os.environ.get(name.upper().replace("-", "_"), name))
     if not path:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {name} on PATH")
     return path
