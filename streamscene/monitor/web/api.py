@@ -19,6 +19,8 @@ from streamscene.monitor.web.site import Site
 from streamscene.values.messages import Message
 
 ACKNOWLEDGE_PATIENCE_S, POLL_S = 20.0, 0.03
+EDITS_AT_ONCE = 2
+"""Each holds a thread until its camera answers, and the lists need the others."""
 CAMERAS_IN_MEMORY = 16
 KEEP = {"Cache-Control": "private, max-age=86400"}
 
@@ -53,6 +55,7 @@ class Api:
     def __init__(self, site: Site, archive: Archive, ledger: Ledger) -> None:
         self._site, self._archive, self._ledger = site, archive, ledger
         self._flows = lru_cache(CAMERAS_IN_MEMORY)(partial(Flows, site, archive))
+        self._editing = asyncio.Semaphore(EDITS_AT_ONCE)
         self._acknowledging = asyncio.Lock()
 
     def routes(self) -> list[web.RouteDef]:
@@ -89,7 +92,8 @@ class Api:
     async def edit(self, request: web.Request) -> web.Response:
         edit = filled(Edit, await request.read())
         camera, act = self._camera(edit.camera), self._site.store.request
-        await asyncio.to_thread(act, camera, "phases", edit.action, flow=edit.flow, name=edit.name)
+        async with self._editing:
+            await asyncio.to_thread(act, camera, "phases", edit.action, flow=edit.flow, name=edit.name)
         self._flows(camera).expire()
         return json({})
 

@@ -58,9 +58,10 @@ def application(site: Site, archive: Archive, guard: Guard) -> web.Application:
         return response
 
     async def informing(_: web.Application) -> AsyncIterator[None]:
-        task = asyncio.create_task(audience.inform())
+        tasks = [asyncio.create_task(each) for each in (audience.inform(), audience.follow_alerts())]
         yield
-        task.cancel()
+        for task in tasks:
+            task.cancel()
 
     app = web.Application(middlewares=[guard.check, _explained], client_max_size=MOST_BODY_BYTES)
     app.add_routes(

@@ -69,7 +69,8 @@ class Archive:
         return kinds[1:]
 
     def first_seq(self) -> int:
-        return int(self._ask("SELECT coalesce(min(seq), 0) FROM events")[0][0])
+        query = "SELECT coalesce((SELECT min(seq) FROM events), last_seq + 1) FROM journal"
+        return int(self._ask(query)[0][0])
 
     def last_seq(self) -> int:
         return int(self._ask("SELECT coalesce(max(seq), 0) FROM events")[0][0])

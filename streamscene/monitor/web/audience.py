@@ -23,7 +23,8 @@ MOST_VIEWERS = 100
 MOST_WATCHED = 64
 MOST_REQUEST_BYTES = 1 << 16
 PING_S = 20.0
-TICK_S, STATUS_TICKS = 0.25, 4
+STATUS_S = 1.0
+TICK_S, IDLE_TICKS = 0.25, 4
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +36,7 @@ class Audience:
         self.viewers: set[Viewer] = set()
         self._site, self._ledger = site, ledger
         self._arrived: dict[str, Picture] = {}
+        self._told = ledger.summary
         self._loop = asyncio.get_running_loop()
         site.on_picture = self._on_picture
 
@@ -61,20 +63,26 @@ class Audience:
         return socket
 
     async def inform(self) -> None:
-        """Send the status each second, and at once for an alert. It is also the page's sign of life."""
-        told = None
+        """Send the status each second. It is also the page's sign of life, so it waits for nothing."""
+        while True:
+            await asyncio.sleep(STATUS_S)
+            self._tell()
+
+    async def follow_alerts(self) -> None:
         for tick in count():
             await asyncio.sleep(TICK_S)
-            regular = tick % STATUS_TICKS == 0
-            if self._site.news or (self.viewers and regular):
+            if self._site.news or (self.viewers and tick % IDLE_TICKS == 0):
                 try:
                     await asyncio.to_thread(self._ledger.refresh)
                 except StreamsceneError as error:
                     log.debug("%s", error)  # Whoever opens the list is told.
-            if self.viewers and (regular or told != self._ledger.summary):
-                told, status = self._ledger.summary, self._status()
-                for viewer in self.viewers:
-                    viewer.offer_status(status)
+            if self._told != self._ledger.summary:
+                self._tell()
+
+    def _tell(self) -> None:
+        self._told, status = self._ledger.summary, self._status() if self.viewers else ""
+        for viewer in self.viewers:
+            viewer.offer_status(status)
 
     def _status(self) -> str:
         status = {

@@ -3,7 +3,7 @@
 import { address, get, refresher } from "./api.js";
 import { eventList } from "./cards.js";
 import { depthPanel } from "./depth.js";
-import { fill, h, write } from "./dom.js";
+import { fill, h, set, write } from "./dom.js";
 import { flowsPanel } from "./flows.js";
 import { clock, counted, elapsed, number } from "./format.js";
 import { icon } from "./icons.js";
@@ -37,7 +37,9 @@ export function cameraView(name, signal) {
     signal,
   );
   screen.element.append(depth.element, time);
+  const view = h("div.view.camera");
   screen.onshot = (shot) => {
+    if (shot) set(view, { "--shape": shot.size[0] / shot.size[1] });
     depth.update(screen.overlay, overlays.has("order"));
     write(time, shot?.time === undefined ? "" : link.camera(name)?.live ? clock(link.now) : elapsed(shot.time));
   };
@@ -88,8 +90,8 @@ export function cameraView(name, signal) {
     screen.onshot(screen.shot);
     screen.redraw();
   };
-  return h(
-    "div.view.camera",
+  fill(
+    view,
     h(
       "header.bar",
       several && h("a.button.plain", { href: "#/", "aria-label": "All cameras" }, icon("back")),
@@ -113,4 +115,5 @@ export function cameraView(name, signal) {
     ),
     h("div.pair", learning.element, panel("Time per frame", spent, stages.element)),
   );
+  return view;
 }

@@ -3,6 +3,7 @@
 import { post } from "./api.js";
 import { fill, h, keyed, set, svg, write } from "./dom.js";
 import { counted, elapsed, flowColour, flowTitle, number } from "./format.js";
+import { icon } from "./icons.js";
 import { empty, iconButton, panel } from "./parts.js";
 import { complain } from "./toasts.js";
 
@@ -23,7 +24,7 @@ export function flowsPanel(camera, choose) {
       show(report.flows);
       const living = report.flows.filter((flow) => !flow.closed);
       write(total, living.length ? `${counted(living.length, "route")} · ${number(living.reduce((sum, flow) => sum + flow.count, 0))} passed` : "");
-      fill(axis, [0, 0.5, 1].map((share) => h("span", timeAt(report, share))));
+      fill(axis, [0, 1].map((share) => h("span", timeAt(report, share))));
       [head.hidden, none.hidden] = [!report.flows.length, report.flows.length > 0];
     },
   };
@@ -31,7 +32,7 @@ export function flowsPanel(camera, choose) {
 
 function timeAt({ clock: kind, start, end }, share) {
   const time = start + share * (end - start);
-  return kind === "wall" ? new Date(1000 * time).toLocaleTimeString([], { timeStyle: end - start < 600 ? "medium" : "short" }) : elapsed(time);
+  return kind === "wall" ? new Date(1000 * time).toLocaleTimeString([], { timeStyle: "short" }) : elapsed(time);
 }
 
 function row(camera, flow, choose, report) {
@@ -70,7 +71,7 @@ function row(camera, flow, choose, report) {
   const element = h(
     "li.flow",
     { "--colour": flowColour(flow.id), onpointerenter: enter, onpointerleave: leave, onfocusin: enter, onfocusout: leave },
-    h("span.name", h("b.id", flow.id), name),
+    h("span.name", h("b.id", flow.id), name, icon("pencil")),
     count,
     share,
     life,

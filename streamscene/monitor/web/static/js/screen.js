@@ -11,6 +11,7 @@ import { Pen } from "./pen.js";
 const STALE_MS = 5000;
 const REDRAW_MS = 30;
 const MOST_DENSITY = 2;
+const MOST_HIDING = 20;
 const ICONS = { starting: "clock", waiting: "clock", ended: "check" };
 
 export class Screen {
@@ -92,7 +93,6 @@ export class Screen {
   #hold(shot) {
     this.shot?.image?.close();
     this.shot = shot;
-    if (shot) set(this.element, { "--shape": shot.size[0] / shot.size[1] });
     if (shot) this.overlay.take(shot, this.alerts);
     else this.overlay = new Overlay();
     this.onshot(shot);
@@ -143,9 +143,15 @@ export class Screen {
     if (image) context.drawImage(image, 0, 0, ...size);
     else pen.fill(pen.box([0, 0, ...size], 0), "#1b212a");
     const streams = this.#on.has("flows") && String(this.streams?.size) === String(size) ? this.streams : null;
-    if (streams?.flows.length) pen.fill(pen.box([0, 0, ...size], 0), "#000", this.chosenFlow ? 0.35 : 0.14);
-    streams?.draw(pen, this.chosenFlow);
-    streams?.mark(pen, this.chosenFlow);
+    if (streams?.flows.length) {
+      // Flows lie on the ground, so objects hide them. In a crowd that would leave nothing of them.
+      const boxes = this.overlay.tracks.map(({ box }) => box);
+      pen.fill(pen.box([0, 0, ...size], 0), "#000", this.chosenFlow ? 0.35 : 0.14);
+      pen.behind(boxes.length > MOST_HIDING ? [] : boxes, () => {
+        streams.draw(pen, this.chosenFlow);
+        streams.mark(pen, this.chosenFlow);
+      });
+    }
     this.overlay.draw(pen, this.#on);
   }
 }

@@ -35,9 +35,9 @@ export class Streams {
         pen.stroke(path, colour, 1.3, { alpha: 0.6 * strength * crowding, dashes: [11, 15], offset });
       });
       if (points.length < 2) continue;
-      pen.stroke(spine, INK, 4.5, { alpha: 0.22 * strength });
-      pen.stroke(spine, colour, 2, { alpha: 0.5 * strength });
-      pen.stroke(spine, colour, 2.6, { alpha: Math.min(1, strength), dashes: [16, 36], offset: (1.6 * travelled) % 52 });
+      pen.stroke(spine, INK, 5, { alpha: 0.22 * strength });
+      pen.stroke(spine, colour, 2.2, { alpha: 0.62 * strength });
+      pen.stroke(spine, colour, 3.2, { alpha: Math.min(1, strength), dashes: [16, 36], offset: (1.6 * travelled) % 52 });
       for (const share of [0.36, 0.66, 0.97]) {
         const head = pen.arrowhead(along(points, share - 0.02), along(points, share), 11);
         pen.stroke(head, INK, 2, { alpha: 0.5 * strength });

@@ -1,0 +1,149 @@
+"""The live connection, from real cameras to a plain client."""
+
+import asyncio
+import json
+import queue
+import threading
+
+import aiohttp
+import cv2
+import numpy as np
+import pytest
+
+import streamscene as ss
+from streamscene.bus import wire
+from streamscene.monitor.viewfinder import Picture, Quality, Viewfinder, small_jpeg
+from streamscene.monitor.web import health
+from streamscene.monitor.web.audience import QUALITIES
+from streamscene.monitor.web.viewer import IN_FLIGHT
+from streamscene.values.source import Moment
+from tests.clips import number_of, numbered, write_clip
+from tests.pages import page_url
+from tests.running import PATIENCE_S, event, eventually, parsed
+
+NUMBERING = """
+import streamscene as ss
+
+class Numbering(ss.Stage):
+    def process(self, moment: ss.Moment) -> None:
+        self.draw(ss.Shape("point", [(1, 1)], text=str(moment.frame)))
+
+class Fixed(ss.Stage):
+    def process(self, moment: ss.Moment) -> None:
+        if moment.frame == 0:
+            self.draw(ss.Shape("point", [(2, 2)], text="fixed"))
+
+@ss.hookimpl
+def streamscene_stages():
+    return {"numbering": Numbering, "fixed": Fixed}
+"""
+
+
+def live(url, conversation):
+    async def run():
+        async with asyncio.timeout(PATIENCE_S), aiohttp.ClientSession() as session:
+            return await conversation(lambda: session.ws_connect(f"{url}api/live"))
+
+    return asyncio.run(run())
+
+
+async def next_picture(socket):
+    while (said := await socket.receive()).type is not aiohttp.WSMsgType.BINARY:
+        assert said.type is aiohttp.WSMsgType.TEXT
+    end = 4 + int.from_bytes(said.data[:4])
+    return json.loads(said.data[4:end]), said.data[end:]
+
+
+async def until(check):
+    await asyncio.to_thread(eventually, check)
+
+
+@pytest.mark.parametrize("cameras", [["door"], ["door", "yard"]], ids=["in process", "in workers"])
+def test_a_picture_is_masked_and_comes_with_its_own_frame_s_drawings(cameras, start, tmp_path):
+    write_clip(tmp_path / "clip.mp4", numbered(1000), fps=5)
+    (tmp_path / "numbering.py").write_text(NUMBERING)
+    (tmp_path / "site.toml").write_text(
+        '[web]\naddress = 0\n[defaults]\nrealtime = true\nplugins = ["numbering.py"]\n'
+        'stages = ["numbering", "fixed"]\nprivacy = [[[0.5, 0.2], [1, 0.2], [1, 1], [0.5, 1]]]\n'
+        + "".join(f'[cameras.{name}]\nsource = "clip.mp4"\n' for name in cameras)
+    )
+    process = start("run", "--config", tmp_path / "site.toml", "--jsonl", tmp_path / "all.jsonl")
+
+    async def watch(connect):
+        socket = await connect()
+        while (await socket.receive_json())["cameras"][0]["status"] != "up":
+            pass
+        await socket.send_json({"watch": {"door": "large"}})
+        for _ in range(3):
+            header, jpeg = await next_picture(socket)
+            await socket.send_json({"received": "door"})
+            picture = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR)
+            assert header["frame"] == number_of(ss.Frame.from_bgr(picture))
+            assert {shape["text"] for shape in header["shapes"]} == {"fixed", str(header["frame"])}
+            assert picture[40:, 96:].max() < 8 < picture[40:, :64].mean()
+
+    live(page_url(tmp_path / "log"), watch)
+    process.terminate()
+    process.wait(PATIENCE_S)
+    kinds = {message["kind"] for message in parsed((tmp_path / "all.jsonl").read_text())}
+    assert kinds - {"camera.stats"} == {"overlay.numbering", "overlay.fixed"}
+
+
+def test_a_camera_is_asked_for_the_best_that_any_viewer_wants_and_for_nothing_once_they_go(serve_page):
+    served = serve_page()
+
+    async def come_and_go(connect):
+        first, second = await connect(), await connect()
+        await first.send_json({"watch": {"door": "large", "cellar": "large"}})
+        await second.send_json({"watch": {"door": "small", "yard": "small"}})
+        await until(lambda: served.site.qualities == {"door": QUALITIES["large"], "yard": QUALITIES["small"]})
+        await first.close()
+        await until(lambda: served.site.wanted("door") == QUALITIES["small"])
+        await second.send_str("nonsense")
+        await until(lambda: served.site.qualities == {})
+
+    live(served.url, come_and_go)
+
+
+def test_a_slow_viewer_gets_the_newest_picture_and_holds_up_nobody(serve_page, monkeypatch):
+    monkeypatch.setattr(health, "SILENT_S", 1e6)
+    monkeypatch.setitem(QUALITIES, "large", Quality(100, 1e9))
+    served = serve_page()
+    served.send(event("camera.up"))
+
+    async def race(connect):
+        slow, quick = await connect(), await connect()
+        await slow.send_json({"watch": {"door": "large", "yard": "large"}})
+        await until(lambda: served.site.wanted("yard"))
+        await quick.send_json({"watch": {"door": "large", "yard": "small"}})
+        await slow.send_json({"watch": {"door": "large"}})
+        await until(lambda: served.site.wanted("yard") == QUALITIES["small"])
+        for frame in range(30):
+            served.site.show("door", Picture(frame=frame, time=0, size=[4, 3], state={}, jpeg=b"x"))
+            assert (await next_picture(quick))[0]["frame"] == frame
+            await quick.send_json({"received": "door"})
+        await slow.send_json({"received": "door"})
+        return [(await next_picture(slow))[0]["frame"] for _ in range(IN_FLIGHT + 1)]
+
+    assert live(served.url, race) == [*range(IN_FLIGHT), 29]
+
+
+def test_frames_pass_a_busy_viewfinder_by_and_their_drawings_are_not_lost():
+    shown, free = queue.Queue(), threading.Event()
+    finder = Viewfinder(lambda picture: free.wait() and shown.put(picture))
+    finder.want(Quality(100, 1e9))
+    finder.offer(Moment(0, 0, 4, 3), None, [wire.notice("tracks", {"id": [1]})])
+    finder.offer(Moment(1, 1, 4, 3), None, [wire.notice("overlay.a", {"n": 1}), wire.notice("order", {})])
+    free.set()
+    assert shown.get()["state"] == {"tracks": {"id": [1]}}
+    eventually(lambda: finder.offer(Moment(2, 2, 4, 3), None, []) or not shown.empty())
+    finder.close()
+    assert shown.get() == Picture(frame=2, time=2, size=[4, 3], state={"overlay.a": {"n": 1}}, jpeg=b"")
+
+
+@pytest.mark.parametrize(
+    ("shape", "small"), [((1080, 1920), (270, 480)), ((9, 9), (9, 9)), ((4000, 1), (480, 1))]
+)
+def test_pictures_shrink_to_fit_and_never_grow(shape, small):
+    jpeg = small_jpeg(np.zeros((*shape, 3), np.uint8), 480)
+    assert cv2.imdecode(np.frombuffer(jpeg, np.uint8), 0).shape == small
