@@ -9,6 +9,7 @@ import asyncio
 import itertools
 import multiprocessing
 import resource
+import signal
 import time
 from contextlib import closing
 from multiprocessing.connection import Connection
@@ -98,7 +99,7 @@ def play(tape: Path, endpoint: str, hub_key: bytes, keys: list[tuple[bytes, byte
         relay.send(DATA + wire.pack(["ended", None, True]))
         relay.send(EXIT + wire.pack(["stopped"]))
     hub.send((sent, len(keep)))
-    hub.recv()
+    signal.pause()  # What is queued has yet to go out.
 
 
 def listen(endpoint: str, hub: Connection) -> None:
@@ -149,20 +150,23 @@ def carry(cameras: int, seconds: float, quick: bool) -> dict[str, object]:
         await asyncio.to_thread(player.recv)
         await asyncio.sleep(WARM_S)
 
+        clocks = time.monotonic, time.process_time, time.thread_time
+
         def totals() -> np.ndarray:
             stored = hub.journal._db.execute("SELECT bytes FROM journal").fetchone()[0]
-            return np.array([time.monotonic(), time.process_time(), count, hub.journal.last_seq, stored])
+            return np.array([*(clock() for clock in clocks), count, hub.journal.last_seq, stored])
 
         before = totals()
         await asyncio.sleep(seconds)
-        wall_s, cpu_s, messages, events, stored = (totals() - before).tolist()
+        wall_s, cpu_s, loop_s, messages, events, stored = (totals() - before).tolist()
         player.send("stop")
         sent, checkpoint_bytes = await asyncio.to_thread(player.recv)
         while len(ended) < cameras:
             await asyncio.sleep(0.05)
         kept = sum(event["kind"] != "camera.down" for event in hub.state.events())
         figures.update({"messages/s": round(messages / wall_s), "events/s": round(events / wall_s)})
-        figures.update({"hub, cores": cpu_s / wall_s, "CPU a message, us": 1e6 * cpu_s / messages})
+        figures.update({"hub, cores": cpu_s / wall_s, "its loop, cores": loop_s / wall_s})
+        figures["CPU a message, us"] = 1e6 * cpu_s / messages
         figures.update(
             {"events lost": sent - kept, "journal, MB a camera and day": 0.0864 * stored / wall_s / cameras}
         )
