@@ -26,6 +26,9 @@ def recoveries(quick: bool) -> list[dict[str, object]]:
         hub.await_line("Publishing")
         eventually(lambda: all(list(state.events(camera, "track.started")) for camera in cameras))
 
+        def first(camera: str, kind: str, start: float) -> ss.Message:
+            return eventually(lambda: next(state.events(camera, kind, start=start), None))
+
         def lose(name: str, how: str, number: int) -> dict[str, object]:
             places = {camera: hub.said().rpartition(f"{camera} is placed on node ")[2] for camera in cameras}
             moving = [camera for camera in cameras if places[camera].startswith(name)]
@@ -36,12 +39,7 @@ def recoveries(quick: bool) -> list[dict[str, object]]:
             nodes[name].signal(number)
 
             def last_s(kind: str) -> float:
-                return max(each["wall"] for each in eventually_all(kind)) - began
-
-            def eventually_all(kind: str) -> list[ss.Message]:
-                return [
-                    eventually(lambda c=c: next(state.events(c, kind, start=began), None)) for c in moving
-                ]
+                return max(first(camera, kind, began)["wall"] for camera in moving) - began
 
             row = {"the node": how, "cameras moved": len(moving), "noticed, s": last_s("camera.down")}
             row |= {"all running again, s": last_s("camera.up"), "an actor's memory, MB": relay_mb}
@@ -56,7 +54,7 @@ def recoveries(quick: bool) -> list[dict[str, object]]:
 
 
 def section(data: Path | None, quick: bool, sizes: list[int] | None = None, seconds: float = 10) -> None:
-    sizes = sizes or ([20] if quick else [100, 500, 1000])
+    sizes = sizes or ([20] if quick else [500])
     records([swarm.carry(cameras, 1 if quick else seconds, quick) for cameras in sizes])
     if can_isolate():
         records(recoveries(quick))
@@ -66,7 +64,7 @@ def section(data: Path | None, quick: bool, sizes: list[int] | None = None, seco
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cameras", nargs="*", type=int, help="how many to simulate; by default 100 500 1000")
+    parser.add_argument("cameras", nargs="*", type=int, default=[100, 500, 1000], help="how many to simulate")
     parser.add_argument("--seconds", type=float, default=30, help="to measure each for")
     parser.add_argument("--quick", action="store_true")
     options = parser.parse_args()

@@ -8,7 +8,6 @@ supervisor with its keepers, journal, checkpoints and publisher. Ray is left out
 import asyncio
 import itertools
 import multiprocessing
-import resource
 import signal
 import time
 from contextlib import closing
@@ -24,6 +23,7 @@ from benchmarks.cache import cached
 from benchmarks.processes import free_endpoint
 from streamscene.bus import wire
 from streamscene.service import channel
+from streamscene.service.cluster.access import allow_descriptors
 from streamscene.service.cluster.exchange import Exchange, hold_s
 from streamscene.service.cluster.relay import DATA, EXIT, HELLO
 from streamscene.service.cluster.remote import RemoteLink
@@ -49,11 +49,6 @@ def record(path: Path, quick: bool) -> None:
             saved = ss.State(folder).checkpoint_file(scene.name).read()
         checkpoint |= saved | {"stages": checkpoint["stages"] | saved["stages"]}
     path.write_bytes(wire.pack([frames[:-1], checkpoint]))
-
-
-def allow_descriptors() -> None:
-    most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 65_536), most))
 
 
 def play(tape: Path, endpoint: str, hub_key: bytes, keys: list[tuple[bytes, bytes]], hub: Connection) -> None:

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import resource
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +14,7 @@ from streamscene.values.errors import StreamsceneError
 
 DEFAULT_PORT = 6379
 REACH_S = 5.0
+DESCRIPTORS = 65_536
 
 FORCED = {
     "RAY_AUTH_MODE": "token",
@@ -28,6 +30,8 @@ DEFAULTS = {
     "RAY_enable_worker_prestart": "0",
     "RAY_prestart_worker_first_driver": "0",
     "RAY_enable_metrics_collection": "0",
+    "RAY_ROTATION_MAX_BYTES": str(20 << 20),
+    "RAY_ROTATION_BACKUP_COUNT": "2",
 }
 
 
@@ -65,6 +69,7 @@ def prepare() -> None:
     if os.environ.get("RAY_AUTH_MODE", "token").lower() != "token":
         raise StreamsceneError("RAY_AUTH_MODE must be `token`: otherwise anyone can run code on the nodes")
     os.environ.update(DEFAULTS | dict(os.environ) | FORCED)
+    allow_descriptors()
     # Ray aborts over a file that it cannot read.
     path = os.environ.get("RAY_AUTH_TOKEN_PATH") or os.path.expanduser("~/.ray/auth_token")  # noqa: PTH111
     if not (os.environ.get("RAY_AUTH_TOKEN", "").strip() or _holds_text(path)):
@@ -72,6 +77,13 @@ def prepare() -> None:
             f"no cluster token can be read from {path} or RAY_AUTH_TOKEN: "
             "make one with `ray get-auth-token --generate`, and copy it to every machine"
         )
+
+
+def allow_descriptors() -> None:
+    """The hub and the head each hold a few connections for every camera, and the usual limit is 1,024."""
+    now, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if now < (wanted := DESCRIPTORS if most == resource.RLIM_INFINITY else min(most, DESCRIPTORS)):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, most))
 
 
 @contextmanager

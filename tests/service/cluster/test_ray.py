@@ -212,7 +212,9 @@ def test_a_cluster_that_admits_anyone_is_refused(site, short_clip):
         "from streamscene.service.cluster.access import FORCED; FORCED['RAY_AUTH_MODE'] = 'disabled'\n"
         "from streamscene.cli import main; main()"
     )
-    site.start("node", "127.0.0.1:6380", "--head", command=[sys.executable, "-c", lax]).await_line("is the head")
+    site.start("node", "127.0.0.1:6380", "--head", command=[sys.executable, "-c", lax]).await_line(
+        "is the head"
+    )
     code, said = site.rack.finish("run", short_clip, "--cluster", "127.0.0.1:6380")
     assert code == 1
     assert "no authentication" in said.splitlines()[-1]

@@ -1,0 +1,98 @@
+import asyncio
+from contextlib import closing
+
+import pytest
+import zmq
+import zmq.asyncio
+
+from streamscene.bus import wire
+from streamscene.service.cluster import remote
+from streamscene.service.cluster.exchange import Exchange
+from streamscene.service.cluster.relay import DATA, EXIT, HELLO, KILL
+from streamscene.service.link import Exit
+from tests.running import PATIENCE_S
+
+
+@pytest.fixture
+def scene():
+    """Runs `play(exchange, connect)`, where `connect(keys)` gives a relay's socket."""
+
+    def run(play):
+        async def main():
+            context, sockets = zmq.asyncio.Context(), []
+            with closing(Exchange("127.0.0.1")) as exchange:
+
+                def connect(keys, routing_id=None):
+                    sockets.append(socket := context.socket(zmq.DEALER))
+                    socket.curve_publickey, socket.curve_secretkey = keys
+                    socket.curve_serverkey, socket.routing_id = exchange.key, routing_id or keys[0]
+                    sockets.append(socket.get_monitor_socket(zmq.EVENT_HANDSHAKE_FAILED_AUTH))
+                    socket.connect(exchange.endpoint)
+                    return socket
+
+                try:
+                    await asyncio.wait_for(play(exchange, connect), PATIENCE_S)
+                finally:
+                    context.destroy(linger=0)
+
+        asyncio.run(main())
+
+    return run
+
+
+async def everything(line):
+    heard = b""
+    while chunk := await line.read():
+        heard += chunk
+    return heard
+
+
+def test_bytes_wait_for_the_relay_and_come_back_in_order_before_its_exit(scene):
+    async def play(exchange, connect):
+        keys = zmq.curve_keypair()
+        line = exchange.expect(keys[0])
+        line.write(b"start")
+        relay, chunks = connect(keys), [b"%d," % n for n in range(3000)]
+        for frame in (HELLO, *(DATA + each for each in chunks), EXIT + wire.pack(Exit("crashed", 2))):
+            await relay.send(frame)
+        assert await relay.recv() == DATA + b"start"
+        assert await everything(line) == b"".join(chunks)
+        assert line.exit == Exit("crashed", 2)
+
+    scene(play)
+
+
+def test_a_silent_relay_is_given_up_and_is_not_heard_when_it_wakes(scene, monkeypatch):
+    monkeypatch.setattr(remote, "ANSWER_S", 0.01)
+
+    async def play(exchange, connect):
+        old, new = zmq.curve_keypair(), zmq.curve_keypair()
+        link = remote.RemoteLink("far", exchange.expect(old[0]), asyncio.Event().wait, lambda: None)
+        stale = connect(old)
+        await link.open()
+        await stale.send(HELLO)
+        await stale.send(DATA + b"mine")
+        assert await link.read() == b"mine"
+        link.kill()
+        assert await stale.recv() == KILL
+        assert await link.read() == b""
+
+        line, heir = exchange.expect(new[0]), connect(new)
+        await stale.send(DATA + b"still mine")
+        for frame in (HELLO, DATA + b"now mine", EXIT + wire.pack(Exit("done"))):
+            await heir.send(frame)
+        assert await everything(line) == b"now mine"
+        assert await link.read() == b""
+        assert await link.close() == Exit("its node far does not answer", lost=True)
+
+    scene(play)
+
+
+def test_a_key_that_no_actor_gave_is_turned_away(scene):
+    async def play(exchange, connect):
+        expected = zmq.curve_keypair()[0]
+        exchange.expect(expected)
+        stranger = connect(zmq.curve_keypair(), routing_id=expected)
+        assert await stranger.get_monitor_socket().recv_multipart()
+
+    scene(play)

@@ -1,0 +1,79 @@
+"""The hub's side of a worker's channel, with a script for a worker."""
+
+import asyncio
+import threading
+
+import streamscene as ss
+from streamscene.bus import wire
+from streamscene.service import channel
+from streamscene.service.child import Child
+from streamscene.service.commits import Commits
+from streamscene.service.hub import Hub
+from streamscene.service.link import Exit
+from streamscene.service.specs import CameraSpec
+from tests.running import PATIENCE_S, event
+
+
+class Script:
+    node = None
+
+    def __init__(self, *lines):
+        self._lines, self.told = list(map(wire.pack, lines)), channel.new_reader()
+        self.write = self.told.feed
+
+    async def open(self): ...
+
+    async def read(self):
+        return self._lines.pop(0) if self._lines else b""
+
+    async def close(self):
+        return Exit("over")
+
+
+def live(hub, scripts, send=None):
+    async def main():
+        deliver = send or Commits(hub).send
+        lives = (Child(name, CameraSpec(), hub, deliver, print).live(each) for name, each in scripts.items())
+        await asyncio.gather(*lives)
+
+    asyncio.run(main())
+
+
+def test_cameras_that_speak_together_share_one_write_and_each_learns_its_own_numbers():
+    scripts = {name: Script(["messages", [event(camera=name), event(camera=name)]]) for name in "abc"}
+    with Hub(None, None) as hub:
+        sizes, send = [], hub.send
+        hub.send = lambda messages: (sizes.append(len(messages)), send(messages))
+        live(hub, scripts)
+    assert sizes == [6]
+    assert [list(each.told)[-1] for each in scripts.values()] == [["numbered", [n, n + 1]] for n in (1, 3, 5)]
+
+
+def test_state_arrives_as_the_bytes_that_the_bus_sends_and_still_reads_as_a_message():
+    state, heard = wire.notice("level", {"total": 3}, "door"), []
+
+    async def send(messages):
+        heard.extend(messages)
+
+    with Hub(None, None) as hub:
+        live(hub, {"door": Script(["messages", channel.seal([state, event()])])}, send)
+    sealed, after = heard
+    assert (sealed.body, wire.topic(sealed), "seq" in sealed) == (wire.pack(state), "level/door/", False)
+    assert dict(sealed) == wire.opened(sealed) == state
+    assert after["kind"] == "ping"
+
+
+def test_events_pass_a_checkpoint_that_waits_for_the_disk_and_a_life_ends_only_once_it_is_written(tmp_path):
+    record = {"stages": {"tally": {"state": None, "settings": {}, "seq": 0}}}
+    script = Script(["messages", [event()]], ["keep", record, False], ["messages", [event()]])
+    with Hub(ss.State(tmp_path), None) as hub:
+        passed, keep = threading.Event(), hub.keep
+        hub.keep = lambda *arguments: passed.wait(PATIENCE_S) and keep(*arguments)
+
+        async def send(messages):
+            hub.send(messages)
+            if messages[0]["seq"] == 2:
+                passed.set()
+
+        live(hub, {"door": script}, send)
+    assert ss.State(tmp_path).checkpoint("door").seq == {"tally": 1}
