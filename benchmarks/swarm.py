@@ -2,7 +2,7 @@
 
 One process plays every relay: each camera has its own encrypted connection, and sends what a real pipeline
 said of a busy junction, with a checkpoint every 30 s. Another subscribes to everything. The hub is the
-supervisor with its keepers, journal, checkpoints and publisher. Ray is left out: it carries none.
+supervisor with its journal, checkpoints, publisher and monitor. Ray carries no message, and is left out.
 """
 
 import asyncio
@@ -22,6 +22,7 @@ import streamscene as ss
 from benchmarks.cache import cached
 from benchmarks.processes import free_endpoint
 from streamscene.bus import wire
+from streamscene.monitor.web.settings import Web
 from streamscene.service import channel
 from streamscene.service.cluster.access import allow_descriptors
 from streamscene.service.cluster.exchange import Exchange, hold_s
@@ -32,6 +33,7 @@ from streamscene.service.hub import Hub
 from streamscene.service.machines import ThisMachine
 from streamscene.service.process import settle
 from streamscene.service.supervisor import Supervisor
+from streamscene.service.web import page_on
 
 FPS, CHECKPOINT_S, WARM_S = 25, 30, 2.0
 
@@ -184,7 +186,10 @@ def carry(cameras: int, seconds: float, quick: bool) -> dict[str, object]:
         try:
             for each in others:
                 each.start()
-            with Hub(ss.State(Path(folder, "state")), ss.Bus.at(endpoint)) as hub:
+            with (
+                Hub(ss.State(Path(folder, "state")), ss.Bus.at(endpoint)) as hub,
+                page_on(hub, Web.at(":0"), site.cameras),
+            ):
                 settle()
                 asyncio.run(run(hub, exchange))
             listener.send("stop")

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, cast
 
 import msgpack
 
@@ -44,8 +44,7 @@ class Sealed(Mapping[str, Any]):
 def opened(message: Message) -> Message:
     """A plain dict, as encoders and plugins expect."""
     given: Any = message
-    plain: Message = given.open() if type(given) is Sealed else given
-    return plain
+    return cast(Message, given.open()) if type(given) is Sealed else message
 
 
 def notice(kind: str, data: dict[str, Any], camera: str = "") -> Message:

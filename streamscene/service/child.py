@@ -109,9 +109,10 @@ class Child:
     async def _pass_on(self, items: list[Any]) -> None:
         if items:
             name, sealed = self._name, wire.Sealed
-            await self._send(
-                [sealed(each[0], name, each[1]) if type(each) is list else each for each in items]
-            )
+            batch: list[Any] = [
+                sealed(each[0], name, each[1]) if type(each) is list else each for each in items
+            ]
+            await self._send(batch)
             if numbers := [each["seq"] for each in items if type(each) is dict]:
                 self._tell("numbered", numbers)
 

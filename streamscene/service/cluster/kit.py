@@ -29,7 +29,7 @@ def pack(modules: Iterable[str], files: Iterable[str], marker: Path | None) -> K
     return Kit(
         versions=dict(installed[top] for top in sorted(tops) if top in installed),
         files=[(Path(each).name, Path(each).read_bytes()) for each in dict.fromkeys(files)],
-        marker=marker and str(marker),
+        marker=str(marker) if marker else None,
     )
 
 

@@ -43,7 +43,7 @@ def serve(
     from ray._private.node import Node
     from ray._private.parameter import RayParams
 
-    class QuietNode(Node):
+    class QuietNode(Node):  # type: ignore[misc]
         def start_api_server(self, **_: Any) -> None:
             pass
 

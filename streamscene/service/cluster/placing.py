@@ -43,8 +43,8 @@ class Cluster:
     def __init__(self, state: State | None) -> None:
         self._actor = ray.remote(Relay)
         self._exchange = Exchange(ray.util.get_node_ip_address())
-        self._ledger = Ledger(state and state.folder / "costs.json")
-        self._marker = state and _mark(state.folder.absolute() / "cameras")
+        self._ledger = Ledger(state.folder / "costs.json" if state else None)
+        self._marker = _mark(state.folder.absolute() / "cameras") if state else None
         # Ray's calls block while the head is away, and the cameras that run must go on.
         self._caller = ThreadPoolExecutor(1, "ray")
         self._cameras: set[str] = set()

@@ -39,7 +39,7 @@ def test_its_site_is_valid_with_the_secrets_that_it_mounts_and_its_ports_are_ser
         (tmp_path / item["path"]).write_text(key.read_text() if key.exists() else 32 * "x")
     (tmp_path / "site.toml").write_text(OBJECTS["ConfigMap"]["data"]["site.toml"])
     site = read_config(tmp_path / "site.toml")
-    ports = {site.bus.address.port, site.bus.replay_port, site.web.port}
+    ports = {site.bus.address.port, site.bus.replay_port, site.web.address.port}
     assert ports == {each["port"] for each in OBJECTS["Service"]["spec"]["ports"]}
     assert ports == {each["port"] for each in OBJECTS["NetworkPolicy"]["spec"]["ingress"][1]["ports"]}
 

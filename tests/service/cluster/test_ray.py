@@ -199,6 +199,18 @@ def test_a_plugin_that_no_node_has_is_named_with_the_node(site, tmp_path):
     assert "node steady lacks counting 1.2" in said.splitlines()[-1]
 
 
+def test_a_file_gives_the_same_messages_as_on_one_machine(rack, short_clip, tmp_path):
+    heard = []
+    for where in ((), ("--cluster", HEAD)):
+        run = "run", short_clip, "--plugin", PLUGIN, "--stages", "tally", "--jsonl", tmp_path / "out.jsonl"
+        assert rack.finish(*run, *where)[0] == 0
+        lines = parsed((tmp_path / "out.jsonl").read_text())
+        heard.append(
+            [(each["kind"], each["frame"], each.get("seq"), each["data"].get("total")) for each in lines]
+        )
+    assert heard[0] == heard[1] != []
+
+
 def test_neither_a_hub_nor_a_node_gets_in_with_another_token(site, short_clip):
     for command in (("run", short_clip, "--cluster", HEAD), ("node", HEAD)):
         code, said = site.rack.finish(*command, env={"RAY_AUTH_TOKEN": "0" * 64})
