@@ -74,7 +74,7 @@ class TrackTable(Source):
             tracks = Tracks(
                 ids=self._ids[rows],
                 boxes=np.concatenate((points, points), axis=1),
-                velocity=self._velocity.take(rows, axis=0).astype(np.float64),
+                velocity=self._velocity.take(rows, axis=0).astype(np.float64).round(1),
                 labels=[None] * len(rows),
                 measured=np.ones(len(rows), np.bool_),
                 ended=self._ended[self._ended_starts[index] : self._ended_starts[index + 1]].copy(),

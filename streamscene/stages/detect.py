@@ -7,12 +7,14 @@ import numpy as np
 from pydantic import Field
 
 from streamscene.models import background
+from streamscene.models.background.blobs import as_detections
+from streamscene.models.background.lookout import Lookout
 from streamscene.models.background.subtractor import Subtractor
 from streamscene.models.jit import compile_kernels
 from streamscene.pipeline import stage
 from streamscene.values.detections import Background, Detections, Foreground
 from streamscene.values.frame import ANALYSIS_PIXELS, Frame, Pixels
-from streamscene.values.messages import Events, says_moved
+from streamscene.values.messages import Events, camera_moved
 from streamscene.values.source import Moment
 from streamscene.values.tracks import Tracks
 
@@ -44,21 +46,28 @@ class DetectStage(stage.Stage):
 
     def reset(self) -> None:
         self._subtractor: Subtractor | None = None
+        self._rest: tuple[Lookout, tuple[Detections, Background]] | None = None
+        """While the scene is empty: what watches it, and the answer that holds until something stirs."""
 
     def process(
         self, moment: Moment, frame: Frame, tracks: stage.Previous[Tracks], events: stage.Previous[Events]
     ) -> tuple[Detections, Background]:
-        picture = frame.scaled(self.config.pixels)
-        if events and any(map(says_moved, events)):
+        if events and camera_moved(events):
             self.reset()
+        if self._rest and self._rest[0].all_quiet(frame.luma, moment.time):
+            return self._rest[1]
+        picture = frame.scaled(self.config.pixels)
         subtractor = self._subtractor or self._begin(moment, picture)
-        objects = tracks.boxes / self._scale if tracks else NO_BOXES
+        objects = np.ascontiguousarray(tracks.boxes, np.float64) if tracks else NO_BOXES
         mask, runs, blobs = subtractor.apply(picture, moment.time, objects)
         foreground = Foreground(picture, mask, runs, blobs, self._min_area)
-        return (
-            Detections(blobs[:, :4] * self._scale, np.ones(len(blobs)), None, foreground),
+        found = (
+            Detections(*as_detections(blobs, *subtractor.scale), None, foreground),
             Background(lambda: subtractor.pixels.brief[:3].copy()),
         )
+        empty = not (len(blobs) or len(objects)) and subtractor.calm
+        self._rest = (Lookout(frame.luma, mask.shape, moment.time), found) if empty else None
+        return found
 
     def _begin(self, moment: Moment, picture: Pixels) -> Subtractor:
         _, height, width = picture.shape
@@ -66,6 +75,8 @@ class DetectStage(stage.Stage):
         for polygon in self.config.ignore:
             cv2.fillPoly(watched, [np.round(np.array(polygon) * (width, height)).astype(np.int32)], (0,))
         self._min_area = max(MIN_AREA_PX, round(self.config.min_area * width * height))
-        self._scale = np.array([moment.width / width, moment.height / height] * 2)
-        self._subtractor = Subtractor(picture, moment.time, watched, self._min_area, self.config.absorb_s)
+        scale = moment.width / width, moment.height / height
+        self._subtractor = Subtractor(
+            picture, moment.time, watched, self._min_area, self.config.absorb_s, scale
+        )
         return self._subtractor

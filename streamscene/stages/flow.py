@@ -19,10 +19,10 @@ from streamscene.models.flows.shimmer import Shimmer
 from streamscene.models.flows.trail import REASONS, TRAIL, WRONG_WAY
 from streamscene.models.jit import compile_kernels
 from streamscene.pipeline.stage import Config, Previous, Stage
-from streamscene.stages.flow_events import Reporter, camera_moved
+from streamscene.stages.flow_events import Reporter
 from streamscene.values.flows import Flows, Passage, Passages, Routes
 from streamscene.values.frame import Frame
-from streamscene.values.messages import Events, Message
+from streamscene.values.messages import Events, Message, camera_moved
 from streamscene.values.source import Moment
 from streamscene.values.tracks import Tracks
 

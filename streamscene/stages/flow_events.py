@@ -1,12 +1,11 @@
 """The events that the `flow` and `phases` stages emit."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 from streamscene.models.flows.register import Flow, Register
 from streamscene.values.flows import Passage
-from streamscene.values.messages import Message, says_moved
 
 ANOMALY_TEXT = {
     "wrong_way": "moves against {flow}",
@@ -14,10 +13,6 @@ ANOMALY_TEXT = {
     "speed": "moves much faster than is usual on {flow}",
     "forbidden": "follows {flow}, which is forbidden",
 }
-
-
-def camera_moved(events: Iterable[Message]) -> bool:
-    return any(map(says_moved, events))
 
 
 class Reporter:

@@ -11,13 +11,11 @@ from streamscene.models.layers.overlaps import intersecting
 from streamscene.pipeline.stage import Previous, Stage
 from streamscene.values.detections import Detections
 from streamscene.values.frame import Frame
-from streamscene.values.layers import Layers, Update
+from streamscene.values.layers import LEAST_GAP_S, Layers, Update
 from streamscene.values.order import Order
 from streamscene.values.source import Moment
 from streamscene.values.tracks import Tracks
 
-LEAST_UPDATE_GAP_S = 0.07
-"""An object's looks change too little in less than this to be worth an update."""
 MAX_ABSENT = 256
 """Layers kept for tracks that are missing but have not ended. The longest missing goes first."""
 
@@ -50,7 +48,7 @@ class LayersStage(Stage):
         dt_s = 0.0 if self._time_s is None else moment.time - self._time_s
         if tracks.ids.tobytes() != self._ids.tobytes() or len(tracks.ended):
             self._follow(tracks)
-        elif 0 < dt_s < LEAST_UPDATE_GAP_S:
+        elif 0 < dt_s < LEAST_GAP_S:
             return Layers(self._ids, self._cells.mask, self._cells.template, self._cells.variance)
         self._time_s = moment.time
         ids, cells = self._ids, self._cells
@@ -70,7 +68,11 @@ class LayersStage(Stage):
         cells = self._cells = Cells(*(each.copy() for each in cells))
         update(cells, boxes, tracks.measured, shown, others, picture, foreground, dt_s)
         return Layers(
-            ids, cells.mask, cells.template, cells.variance, Update(before, picture, foreground, others)
+            ids,
+            cells.mask,
+            cells.template,
+            cells.variance,
+            Update(before, picture, boxes, foreground, others),
         )
 
     def _foreground(self, picture: Byte3, boxes: Float2, time_s: float) -> Byte2:

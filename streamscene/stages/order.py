@@ -9,20 +9,18 @@ from streamscene.models import order as model
 from streamscene.models.bridging import chain
 from streamscene.models.jit import Float1, Int2, compile_kernels
 from streamscene.models.layers import overlaps
-from streamscene.models.layers.grid import in_picture
 from streamscene.models.order.belief import carry, conclude, no_beliefs
 from streamscene.models.order.evidence import Expected, View, log_odds_per_s
 from streamscene.models.order.groups import marginals
 from streamscene.pipeline.stage import Config, Stage
-from streamscene.values.layers import Layers
+from streamscene.values.layers import LEAST_GAP_S, Layers
 from streamscene.values.order import Order
 from streamscene.values.source import Moment
 from streamscene.values.tracks import Tracks
 
-LEAST_LOOK_GAP_S = 0.07
-"""Pictures closer together than this show too little motion to be worth a second look."""
 MOST_LOOK_WEIGHT_S = 0.2
 MAX_PAIRS_PER_LOOK = 64
+NO_PAIRS = np.empty((0, 2), np.int64)
 
 
 class OrderStage(Stage):
@@ -40,12 +38,12 @@ class OrderStage(Stage):
         self._beliefs = no_beliefs()
         self._clock = np.zeros(1, np.int64)
         self._view: View | None = None
-        self._looked_s = -math.inf
+        self._looked_s = self._sampled_s = -math.inf
         self._looks = 0
 
     def process(self, moment: Moment, tracks: Tracks, layers: Layers | None) -> Order:
         boxes = np.ascontiguousarray(tracks.boxes, np.float64)
-        meeting = overlaps.intersecting(boxes)
+        meeting = overlaps.intersecting(boxes) if len(boxes) > 1 else NO_PAIRS
         evidence = self._look(moment, tracks, layers, meeting)
         if not len(meeting):
             return Order(meeting, evidence)
@@ -60,23 +58,28 @@ class OrderStage(Stage):
             moment.height,
             moment.time,
         )
-        probability, rough = marginals(pairs, len(boxes), self._clock)
+        sampled_s = moment.time - self._sampled_s
+        if sampled_s < LEAST_GAP_S:
+            sampled_s = 0.0
+        else:
+            self._sampled_s = moment.time
+        probability, rough = marginals(pairs, len(boxes), self._clock, sampled_s > 0)
         ordered, probability, news = conclude(
-            self._beliefs, pairs, len(boxes), probability, rough, moment.time
+            self._beliefs, pairs, len(boxes), probability, rough, moment.time, sampled_s
         )
         for row in news.tolist():
             front, back = ordered[row].tolist()
-            self.emit("order.changed", front=front, back=back, probability=round(float(probability[row]), 3))
+            self.emit("order.changed", front=front, back=back, probability=probability[row])
         return Order(ordered, probability)
 
     def _look(self, moment: Moment, tracks: Tracks, layers: Layers | None, pairs: Int2) -> Float1:
         """The log odds that this frame's pixels add to each pair."""
         gap_s = moment.time - self._looked_s
-        if layers is None or layers.update is None or gap_s < LEAST_LOOK_GAP_S:
+        if layers is None or layers.update is None or gap_s < LEAST_GAP_S:
             return np.zeros(len(pairs))
         update, before, earlier = layers.update, layers.update.before, self._view
         picture = update.picture
-        self._view = View(picture, tracks.ids, in_picture(tracks.boxes, moment.width, moment.height, picture))
+        self._view = View(picture, tracks.ids, update.boxes)
         self._looked_s, self._looks = moment.time, self._looks + 1
         if not len(pairs) or earlier is None or earlier.picture.shape != picture.shape:
             return np.zeros(len(pairs))

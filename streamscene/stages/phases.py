@@ -16,11 +16,11 @@ from streamscene.models.flows.register import Register
 from streamscene.models.jit import compile_kernels
 from streamscene.pipeline.stage import Config, Stage
 from streamscene.stages.flow_edits import edit
-from streamscene.stages.flow_events import Reporter, camera_moved
+from streamscene.stages.flow_events import Reporter
 from streamscene.stages.flow_gallery import Gallery
 from streamscene.stages.flow_replay import replay, unpassed
 from streamscene.values.flows import FlowField, Passage, Passages, Routes
-from streamscene.values.messages import Events, Message
+from streamscene.values.messages import Events, Message, camera_moved
 from streamscene.values.source import Moment
 
 STATE_VERSION = 1

@@ -11,7 +11,6 @@ from streamscene.models import tracking
 from streamscene.models.jit import compile_kernels
 from streamscene.models.tracking.assign import Boxes
 from streamscene.models.tracking.search import Templates
-from streamscene.models.tracking.table import report
 from streamscene.models.tracking.tracker import NO_PICTURE, Tracker
 from streamscene.models.tracking.view import View
 from streamscene.pipeline import stage
@@ -81,7 +80,7 @@ class TrackStage(stage.Stage):
         if flows is None:
             tracker.advance(dt, NO_IDS, NO_VELOCITY)
         else:
-            tracker.advance(dt, flows.track_ids, flows.track_velocity / self._scale[:2])
+            tracker.advance(dt, flows.track_ids, np.ascontiguousarray(flows.track_velocity, np.float64))
         pairs = order.pairs if order and self.config.use_order else NO_PAIRS
         templates = (
             Templates(layers.ids, layers.mask, layers.template, layers.variance, pairs) if layers else None
@@ -92,10 +91,13 @@ class TrackStage(stage.Stage):
             )
         else:
             tracker.see_boxes(
-                picture, templates, self._boxes(detections or NO_DETECTIONS), self.config.start_score
+                picture,
+                templates,
+                self._boxes(detections or NO_DETECTIONS, tracker.scale),
+                self.config.start_score,
             )
 
-        ids, boxes, velocity, codes, measured, ended = report(tracker.table, *self._factors)
+        ids, boxes, velocity, codes, measured, ended = tracker.report()
         tracks = Tracks(
             ids, boxes, velocity, [self._labels[code] for code in codes.tolist()], measured, ended
         )
@@ -142,16 +144,15 @@ class TrackStage(stage.Stage):
         shrink = max(1.0, math.sqrt(moment.width * moment.height / ANALYSIS_PIXELS))
         height = picture.shape[1] or math.ceil(moment.height / shrink)
         width = picture.shape[2] or math.ceil(moment.width / shrink)
-        self._factors, self._time = (moment.width / width, moment.height / height), moment.time
-        self._scale = np.array(self._factors * 2)
+        scale, self._time = (moment.width / width, moment.height / height), moment.time
         self._tracker = Tracker(
-            (height, width), self._next_id, self.config.max_gap_s, self.config.max_still_s
+            (height, width), scale, self._next_id, self.config.max_gap_s, self.config.max_still_s
         )
         if self._lessons:
             self._tracker.recall(self._lessons)
         return self._tracker
 
-    def _boxes(self, detections: Detections) -> Boxes:
+    def _boxes(self, detections: Detections, scale: tuple[float, float]) -> Boxes:
         if len(detections) > MAX_DETECTIONS:
             raise StreamsceneError(
                 f"{len(detections)} detections in one frame; the limit is {MAX_DETECTIONS}"
@@ -160,7 +161,7 @@ class TrackStage(stage.Stage):
         if detections.labels is not None:
             codes[:] = [self._code(label) for label in detections.labels]
         # Plugins bring all sorts of arrays, and the kernels check no bounds.
-        corners = np.divide(np.reshape(detections.boxes, (len(codes), 4)), self._scale, order="C")
+        corners = np.divide(np.reshape(detections.boxes, (len(codes), 4)), scale * 2, order="C")
         return Boxes(corners, np.asarray(detections.scores, np.float64).reshape(len(codes)), codes)
 
     def _code(self, label: str | None) -> int:
@@ -177,7 +178,7 @@ class TrackStage(stage.Stage):
         for track in range(self._next_id, next_id):
             row = int(np.searchsorted(tracks.ids, track))
             self._open[track] = self._time
-            self.emit("track.started", track=track, box=tracks.boxes[row].round(1), label=tracks.labels[row])
+            self.emit("track.started", track=track, box=tracks.boxes[row], label=tracks.labels[row])
         self._next_id = next_id
 
     def _end(self, track: int, reason: str) -> None:

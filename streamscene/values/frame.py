@@ -93,9 +93,17 @@ class Frame:
 
 def _resize(plane: Pixels, small: Pixels) -> Pixels:
     """OpenCV halves quickly. For other shrinks, picking pixels is twice as fast as blending a few of them."""
-    picks = len(plane) > len(small) and len(plane) // 2 != len(small)
-    method = cv2.INTER_NEAREST_EXACT if picks else cv2.INTER_LINEAR
-    cv2.resize(plane, small.shape[::-1], small, interpolation=method)
+    (height, width), step = small.shape, len(plane) // len(small)
+    if step != 2 and plane.shape == (step * height, step * width):
+        small[:] = plane[step // 2 :: step, step // 2 :: step]
+    else:
+        picks = len(plane) > height and len(plane) // 2 != height
+        cv2.resize(
+            plane,
+            (width, height),
+            small,
+            interpolation=cv2.INTER_NEAREST_EXACT if picks else cv2.INTER_LINEAR,
+        )
     return small
 
 

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+LEAST_GAP_S = 0.07
+"""Pictures closer together than this differ too little to be worth an update, or a look at the order."""
+
 
 @dataclass(slots=True)
 class Layers:
@@ -35,6 +38,8 @@ class Update:
     before: Layers
     picture: NDArray[np.uint8]
     """(3, h, w) YUV."""
+    boxes: NDArray[np.float64]
+    """(n, 4): the tracks', in its pixels."""
     foreground: NDArray[np.uint8]
     """(h, w), valid inside the boxes: 0 on background, 1 on foreground, more where that is not known."""
     others: NDArray[np.float32]

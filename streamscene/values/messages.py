@@ -1,5 +1,6 @@
 """What a pipeline says."""
 
+from collections.abc import Iterable
 from typing import Any, ClassVar, NotRequired, TypedDict
 
 WIRE_VERSION = 1
@@ -36,3 +37,7 @@ class Published:
 def says_moved(event: Message) -> bool:
     """Whether the camera now looks elsewhere, so that what was learned of the scene no longer holds."""
     return event["kind"] == "camera.changed" and event["data"].get("reason") == "moved"
+
+
+def camera_moved(events: Iterable[Message]) -> bool:
+    return any(map(says_moved, events))

@@ -21,5 +21,7 @@ class Order(Published):
     """(m,): that the pair is this way round."""
 
     def data(self) -> dict[str, Any]:
-        rows = zip(self.pairs.tolist(), self.probability.tolist(), strict=True)
-        return {"pairs": [[front, back, round(probability, 3)] for (front, back), probability in rows]}
+        rows = self.pairs.tolist()
+        for row, probability in zip(rows, self.probability.tolist(), strict=True):
+            row.append(probability)
+        return {"pairs": rows}

@@ -42,7 +42,7 @@ class Tracks(Published):
     def data(self) -> dict[str, Any]:
         return {
             "id": self.ids.tolist(),
-            "box": self.boxes.round(1).tolist(),
-            "velocity": self.velocity.round(1).tolist(),
+            "box": self.boxes.tolist(),
+            "velocity": self.velocity.tolist(),
             "label": list(self.labels),
         }

@@ -152,3 +152,33 @@ def test_the_background_is_the_scene_without_its_objects():
     list(pipeline)
     empty = ss.Frame.from_bgr(backdrop()[:, :WIDTH].astype(np.uint8)).scaled()
     assert np.abs(pipeline.value(ss.Background).picture - empty.astype(int)).max() < 8
+
+
+def looks(draw, duration_s):
+    """At 25 fps, the numbers of the frames that were analysed, and of those with a blob."""
+    analysed, with_blobs, last = [], [], []
+
+    class Witness(ss.Stage):
+        def process(self, moment: ss.Moment, found: ss.Detections) -> None:
+            if not last or found is not last.pop():
+                analysed.append(moment.frame)
+            with_blobs.extend([moment.frame] * (len(found) > 0))
+            last[:] = [found]
+
+    watch(draw, duration_s, 25, stages=["detect", Witness])
+    return analysed, with_blobs
+
+
+def test_an_empty_scene_is_analysed_four_times_a_second():
+    analysed, with_blobs = looks(lambda image, t: image, 4)
+    assert np.diff([frame for frame in analysed if frame > 50]).tolist() == [7] * 6
+    assert not with_blobs
+
+
+@pytest.mark.parametrize("arrival", range(60, 67))
+def test_the_smallest_object_ends_the_rest_in_its_first_frame(arrival):
+    box = np.add((40, 60, 45, 65), arrival % 3)
+    _, with_blobs = looks(
+        lambda image, t: paint(image, box, (10, 10, 10)) if t >= arrival / 25 else image, 2.8
+    )
+    assert with_blobs[0] == arrival

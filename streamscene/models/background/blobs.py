@@ -3,7 +3,7 @@
 import numpy as np
 
 from streamscene.models.background.scan import next_above, scan_of
-from streamscene.models.jit import Byte2, Int1, Int2, inlined, kernel, subkernel
+from streamscene.models.jit import Byte2, Float1, Float2, Int1, Int2, inlined, kernel, subkernel
 
 # The columns of a table of runs, and of a table of blobs.
 ROW, START, STOP, BLOB = range(4)
@@ -17,6 +17,16 @@ MIN_THICKNESS = 4
 def label(mask: Byte2, min_area: int) -> tuple[Int2, Int2]:
     """The runs and the blobs of a mask, 8-connected. Small or thin blobs, such as rain, are left out."""
     return connect(_runs(mask), min_area)
+
+
+@kernel
+def as_detections(blobs: Int2, across: float, down: float) -> tuple[Float2, Float1]:
+    """Their boxes, enlarged by these factors, and a full score for each."""
+    boxes = np.empty((len(blobs), 4))
+    for blob in range(len(blobs)):
+        for edge in range(4):
+            boxes[blob, edge] = blobs[blob, edge] * (down if edge % 2 else across)
+    return boxes, np.ones(len(blobs))
 
 
 @subkernel

@@ -13,7 +13,7 @@ SHAKE_REACH = 1 / 24
 KNOCKED_S = 5.0
 MIN_GAIN_CHANGE = 0.04
 # Shares of the picture that do not fit the background.
-SUDDEN_MISFIT, LOST_MISFIT = 0.15, 0.5
+CALM_MISFIT, SUDDEN_MISFIT, LOST_MISFIT = 0.02, 0.15, 0.5
 RETONE_PERIOD_S = 0.5
 LOST_PATIENCE_S = 1.0
 
@@ -21,7 +21,17 @@ LOST_PATIENCE_S = 1.0
 class Subtractor:
     """Finds blobs of change in (3, h, w) YUV pictures, within the `watched` pixels."""
 
-    def __init__(self, picture: Byte3, time: float, watched: Byte2, min_area: int, absorb_s: float) -> None:
+    def __init__(
+        self,
+        picture: Byte3,
+        time: float,
+        watched: Byte2,
+        min_area: int,
+        absorb_s: float,
+        scale: tuple[float, float] = (1.0, 1.0),
+    ) -> None:
+        """`scale` is how many of the objects' pixels go to one of the picture's, across and down."""
+        self.scale = scale
         self._watched, self._min_area, self._absorb_s = watched, min_area, absorb_s
         self._held, self._evidence = np.zeros_like(watched), np.zeros_like(watched)
         self._gain = np.ones([max(1, side // light.BLOCK) for side in watched.shape], np.float32)
@@ -32,7 +42,7 @@ class Subtractor:
     def apply(self, picture: Byte3, time: float, objects: Float2) -> tuple[Byte2, Int2, Int2]:
         """The mask, runs and blobs. The background takes in nothing of what is in the boxes of `objects`."""
         dt, self._time = min(time - self._time, 1.0), time
-        _paint(self._held, objects)
+        _paint(self._held, objects, *self.scale)
         picture, shift = self._steady(picture)
         gain = self._follow_light(picture)
         if gain is None:
@@ -55,6 +65,12 @@ class Subtractor:
             )
             mask, changed = np.asarray(moved, np.uint8), True
         return (mask, *blobs.label(mask, self._min_area)) if changed else (mask, runs, found)
+
+    @property
+    def calm(self) -> bool:
+        """Whether the last picture fitted a background that has had time to settle, and was not shaken."""
+        settled = self._time - self._started > pixels.ESTABLISHED_S
+        return settled and self._misfit < CALM_MISFIT and not any(self._shift)
 
     def _relearn(self, picture: Byte3) -> None:
         self.pixels = pixels.first_sight(picture)
@@ -103,11 +119,12 @@ class Subtractor:
 
 
 @kernel
-def _paint(held: Byte2, boxes: Float2) -> None:
+def _paint(held: Byte2, boxes: Float2, across: float, down: float) -> None:
     """The boxes are the last frame's, so they get a margin."""
     height, width = held.shape
     held.fill(0)
-    for box in boxes:
+    for row in range(len(boxes)):
+        box = boxes[row, 0] / across, boxes[row, 1] / down, boxes[row, 2] / across, boxes[row, 3] / down
         margin = 2 + 0.1 * min(box[2] - box[0], box[3] - box[1])
         left, right = max(0, int(box[0] - margin)), max(0, min(width, int(box[2] + margin)))
         for y in range(max(0, int(box[1] - margin)), min(height, int(box[3] + margin))):

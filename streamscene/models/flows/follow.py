@@ -11,6 +11,7 @@ from streamscene.models.flows.guesses import guess
 from streamscene.models.flows.judge import likeliest, surprise, weigh
 from streamscene.models.flows.trail import GUESSES, Trail, Trails, extend, sight
 from streamscene.models.jit import Bool1, Float1, Float2, Int1, kernel
+from streamscene.models.rounding import rounded
 
 EDGE_SHARE = 0.004
 """Of the diagonal: a box this near the picture's border is taken to be cut by it."""
@@ -62,8 +63,8 @@ def follow(
         if seen:
             review(blends, trail, situation, guesses, view.horizon_s)
         dx, dy = blended(blends[situation], guesses)
-        findings[i, FORECAST_X] = np.rint((x + dx) * scale * 10) / 10
-        findings[i, FORECAST_Y] = np.rint((y + dy) * scale * 10) / 10
+        findings[i, FORECAST_X] = rounded((x + dx) * scale, 10.0)
+        findings[i, FORECAST_Y] = rounded((y + dy) * scale, 10.0)
 
         flow = likeliest(atlas, trail)
         flows[i], findings[i, EAST], findings[i, SOUTH] = flow + 1, np.nan, np.nan
@@ -73,7 +74,7 @@ def follow(
             findings[i, EAST], findings[i, SOUTH] = speed * east, speed * south
 
         highest, reason = surprise(trail, thresholds)
-        findings[i, SURPRISE], findings[i, NEW_ALERT] = np.rint(highest * 100) / 100, 0.0
+        findings[i, SURPRISE], findings[i, NEW_ALERT] = rounded(highest, 100.0), 0.0
         if highest >= 1 and not trail.alert:
             trail.alert, findings[i, NEW_ALERT] = reason + 1, 1.0
             alerts += 1

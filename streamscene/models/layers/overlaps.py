@@ -3,48 +3,20 @@
 import numpy as np
 
 from streamscene.models.jit import Float2, Int1, Int2, kernel, subkernel
-
-
-def intersecting(boxes: Float2) -> Int2:
-    """(m, 2): the rows i < j of every two boxes that share some area, in lexical order."""
-    return _sweep(boxes, boxes[:, 0].argsort())
+from streamscene.models.nearby import may_meet, meet
 
 
 @kernel
-def _sweep(boxes: Float2, by_left: Int1) -> Int2:
-    count = len(boxes)
-    ends = np.zeros(count + 1, np.int64)
-    pairs = np.empty((0, 2), np.int64)
-    for storing in range(2):
-        for place in range(count):
-            a = by_left[place]
-            for later in range(place + 1, count):
-                b = by_left[later]
-                if not boxes[b, 0] < boxes[a, 2]:
-                    break
-                if boxes[b, 0] < boxes[b, 2] and max(boxes[a, 1], boxes[b, 1]) < min(
-                    boxes[a, 3], boxes[b, 3]
-                ):
-                    i, j = min(a, b), max(a, b)
-                    if storing:
-                        _insert(pairs, ends[i], i, j)
-                    ends[i + 1 - storing] += 1
-        if not storing:
-            for i in range(count):
-                ends[i + 1] += ends[i]
-            pairs = np.empty((ends[count], 2), np.int64)
-            for row in range(len(pairs)):
-                pairs[row, 0] = -1
-    return pairs
-
-
-@subkernel
-def _insert(pairs: Int2, row: int, i: int, j: int) -> None:
-    pairs[row, 0] = i
-    while row > 0 and pairs[row - 1, 0] == i and pairs[row - 1, 1] > j:
-        pairs[row, 1] = pairs[row - 1, 1]
-        row -= 1
-    pairs[row, 1] = j
+def intersecting(boxes: Float2) -> Int2:
+    """(m, 2): the rows i < j of every two boxes that share some area, in lexical order."""
+    first, items = may_meet(boxes, boxes)
+    pairs, count = np.empty((len(items) // 2, 2), np.int64), 0
+    for i in range(len(boxes)):
+        for place in range(first[i], first[i + 1]):
+            if i < items[place] and meet(boxes, i, boxes, items[place]):
+                pairs[count, 0], pairs[count, 1] = i, items[place]
+                count += 1
+    return pairs[:count]
 
 
 @subkernel

@@ -8,6 +8,7 @@ import numpy as np
 from streamscene.models.jit import Bool1, Float1, Float2, Int1, Int2, kernel, subkernel
 from streamscene.models.order.depths import depths
 from streamscene.models.order.geometry import ground_log_odds
+from streamscene.models.rounding import rounded
 
 EVIDENCE_MEMORY_S = 1.5
 MOST_EVIDENCE = 6.0
@@ -112,21 +113,25 @@ def carry(
 
 @kernel
 def conclude(
-    beliefs: Beliefs, pairs: Pairs, count: int, marginals: Float1, rough: Bool1, time_s: float
+    beliefs: Beliefs,
+    pairs: Pairs,
+    count: int,
+    marginals: Float1,
+    rough: Bool1,
+    time_s: float,
+    sampled_s: float,
 ) -> tuple[Int2, Float1, Int1]:
     """The order among `count` layers: front and back ids, probabilities, and the rows that are news.
 
-    The `rough` marginals are those of a short chain, and are averaged over frames.
+    The `rough` marginals are those of a short chain, and are averaged over frames. `sampled_s` is the time
+    that this frame's chains stand for. Where it is 0 none ran, and those marginals stay as they were.
     """
     values, size = beliefs.values, len(marginals)
     for pair in range(size):
         row = pairs.beliefs[pair]
         if rough[pair]:
-            kept = (
-                math.exp((values[row, MET_S] - time_s) / SAMPLING_MEMORY_S)
-                if values[row, MET_S] < time_s
-                else 0.0
-            )
+            gap_s = max(sampled_s, time_s - values[row, MET_S]) if sampled_s else 0.0
+            kept = math.exp(-gap_s / SAMPLING_MEMORY_S) if values[row, MET_S] < time_s else 0.0
             marginals[pair] += kept * (values[row, PROBABILITY] - marginals[pair])
         marginals[pair] = min(max(marginals[pair], LEAST_PROBABILITY), 1 - LEAST_PROBABILITY)
         values[row, PROBABILITY], values[row, MET_S] = marginals[pair], time_s
@@ -138,7 +143,7 @@ def conclude(
         row = pairs.beliefs[pair]
         front = int(depth[pairs.layers[pair, 0]] > depth[pairs.layers[pair, 1]])
         ordered[pair, 0], ordered[pair, 1] = beliefs.ids[row, front], beliefs.ids[row, 1 - front]
-        probability[pair] = 1 - marginals[pair] if front else marginals[pair]
+        probability[pair] = rounded(1 - marginals[pair] if front else marginals[pair], 1000.0)
         if probability[pair] < SETTLED or values[row, ANNOUNCED] == 1 - 2 * front:
             values[row, AGREED_S] = time_s
         elif time_s - values[row, AGREED_S] >= (FLIPPING_S if values[row, ANNOUNCED] else SETTLING_S):

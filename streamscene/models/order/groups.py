@@ -27,14 +27,14 @@ PEELING_ROUNDS = 6
 _NO_VISITS, _NO_TRACE = no_visits(0, 0), np.empty((0, 0), np.int64)
 
 
-def marginals(pairs: Pairs, count: int, clock: Int1) -> tuple[Float1, Bool1]:
+def marginals(pairs: Pairs, count: int, clock: Int1, sampling: bool = True) -> tuple[Float1, Bool1]:
     """That each pair's first layer is in front, and where that is rough.
 
-    This moves on `pairs.state`, and `clock`, the random state.
+    This moves on `pairs.state`, and `clock`, the random state. Without `sampling`, no chain runs.
     """
     probability, rough, local, members, large = _solve_small(pairs, count)
     moves, first = 0, int(clock[0])
-    for turn in range(len(large)):
+    for turn in range(len(large) if sampling else 0):
         start, end = large[(first + turn) % len(large)]
         group = members[start:end]
         moves += MOVES_PER_PAIR * len(group)

@@ -5,17 +5,21 @@ from typing import NamedTuple
 import numpy as np
 
 from streamscene.models.jit import Byte2, Byte3, Float1, Float2, Int1, kernel, subkernel
+from streamscene.models.nearby import Lists, may_meet
+from streamscene.models.tracking.matching import best_matching
 from streamscene.models.tracking.motion import begin, observe_part
 from streamscene.models.tracking.signature import likeness_odds, sign
 from streamscene.models.tracking.table import (
     CENTRE,
     SIGNATURE_LENGTH,
     SIZE,
-    TRACK,
     Box,
     Table,
     Track,
     area,
+    grown,
+    put_box,
+    renew,
     row_box,
 )
 
@@ -29,7 +33,7 @@ LEAST_USUAL_SCORE = 0.65
 BASE_ODDS = 9.0
 ODDS_PER_LOG_SCORE = 2.5
 CANDIDATE_ODDS = LABEL_ODDS = -3.0
-TAIL_DEGREES = 5.0
+TAIL_DEGREES = 5
 # A detector's errors last for several frames, so one box tells less than its scatter suggests.
 PERSISTENCE = 1.5
 TEMPLATE_DRIFT = 0.3
@@ -47,44 +51,20 @@ class Boxes(NamedTuple):
 
 
 @kernel
-def affinities(tracks: Table, boxes: Boxes, picture: Byte3, no_mask: Byte2, habits: Float1) -> Float2:
-    """The log odds of each track having made each box, rather than something new; 0 where that is less."""
-    gains, signature = np.zeros((len(tracks), len(boxes.scores))), np.empty(SIGNATURE_LENGTH, np.float32)
-    for found in range(len(boxes.scores)):
-        box, score, label = row_box(boxes.corners, found), boxes.scores[found], boxes.labels[found]
-        if not 0 < area(box) < np.inf:
-            continue
-        if picture.size:
-            sign(picture, no_mask, box, signature)
-        x, y = (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
-        for index, track in enumerate(tracks):
-            state = track["state"]
-            if max(abs(x - state[0, CENTRE]), abs(y - state[1, CENTRE])) > 2 * (
-                state[0, SIZE] + state[1, SIZE]
-            ):
-                continue
-            odds = _geometry_odds(track, box, score, habits)
-            odds -= np.log1p(5 * track["undetected_s"]) if track["id"] else 0.0
-            odds += ODDS_PER_LOG_SCORE * np.log(max(score, 0.01)) + CANDIDATE_ODDS * (track["id"] == 0)
-            odds += LABEL_ODDS * (label > 0 and track["label"] > 0 and label != track["label"])
-            if picture.size and track["signed_s"] > 0 and odds > -3:
-                odds += likeness_odds(track, signature)
-            gains[index, found] = odds if odds > 0 else 0.0
-    return gains
-
-
-@kernel
-def accept(
-    tracks: Table, boxes: Boxes, gains: Float2, rows: Int1, columns: Int1, start_score: float, habits: Float1
-) -> Table:
-    """Update the matched tracks, and return candidates for the good boxes that are left."""
-    taken = np.zeros(len(boxes.scores), np.bool_)
-    for match in range(len(rows)):
-        found = columns[match]
-        if gains[rows[match], found] > 0:
-            taken[found] = True
-            _update(tracks[rows[match]], boxes, found, start_score, habits)
-    born, count = np.zeros(len(taken) - taken.sum(), TRACK), 0
+def assign(
+    rows: Table, count: int, boxes: Boxes, picture: Byte3, no_mask: Byte2, start_score: float, habits: Float1
+) -> int:
+    """Update the first `count` rows, add candidates for the good boxes that are left, and count the rows."""
+    tracks = rows[:count]
+    options = _in_reach(tracks, boxes.corners)
+    chosen = best_matching(options, _gains(tracks, boxes, options, picture, no_mask, habits), count)
+    box_of_row = np.full(count, -1)
+    for found, row in enumerate(chosen):
+        if row >= 0:
+            box_of_row[row] = found
+    for row, found in enumerate(box_of_row):  # oldest first, so that the order of the boxes does not matter
+        if found >= 0:
+            _update(tracks[row], boxes, found, start_score, habits)
     for found, score in enumerate(boxes.scores):
         if score * habits[USUAL_SCORE] > LEAST_USUAL_SCORE / 2:  # a running upper quartile
             habits[SCORES_SEEN] += 1
@@ -92,15 +72,57 @@ def accept(
             usual = habits[USUAL_SCORE] + rate * ((score >= 1) - 0.25)
             habits[USUAL_SCORE] = min(max(usual, LEAST_USUAL_SCORE), 1.0)
         box = row_box(boxes.corners, found)
-        if not taken[found] and score >= start_score and 0 < area(box) < np.inf:
-            begin(born[count], box)
-            born[count]["evidence"], born[count]["score"], born[count]["label"] = (
-                score,
-                score,
-                boxes.labels[found],
-            )
-            count += 1
-    return born[:count]
+        if chosen[found] < 0 and score >= start_score and 0 < area(box) < np.inf:
+            born, count = rows[count], count + 1
+            begin(born, box)
+            born["evidence"], born["score"], born["label"] = score, score, boxes.labels[found]
+    return renew(rows, count)
+
+
+@subkernel
+def _in_reach(tracks: Table, corners: Float2) -> Lists:
+    """For each box, the tracks that its centre may belong to."""
+    centres, reaches = np.empty((len(corners), 4)), np.empty((len(tracks), 4))
+    for found in range(len(corners)):
+        x, y = (corners[found, 0] + corners[found, 2]) / 2, (corners[found, 1] + corners[found, 3]) / 2
+        put_box(centres, found, grown((x, y, x, y), 1e-3, 1e-3))
+    for index, track in enumerate(tracks):
+        x, y, reach = track["state"][0, CENTRE], track["state"][1, CENTRE], _reach(track)
+        put_box(reaches, index, grown((x, y, x, y), reach, reach))
+    return may_meet(centres, reaches)
+
+
+@subkernel
+def _reach(track: Track) -> float:
+    return float(2 * (track["state"][0, SIZE] + track["state"][1, SIZE]))
+
+
+@subkernel
+def _gains(
+    tracks: Table, boxes: Boxes, options: Lists, picture: Byte3, no_mask: Byte2, habits: Float1
+) -> Float1:
+    """For each option, the log odds of that track having made the box, rather than something new."""
+    gains, signature = np.zeros(len(options.items)), np.empty(SIGNATURE_LENGTH, np.float32)
+    for found in range(len(boxes.scores)):
+        box, score, label = row_box(boxes.corners, found), boxes.scores[found], boxes.labels[found]
+        if not 0 < area(box) < np.inf:
+            continue
+        if picture.size:
+            sign(picture, no_mask, box, signature)
+        x, y = (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
+        prior = BASE_ODDS + ODDS_PER_LOG_SCORE * np.log(max(score, 0.01))
+        for option in range(options.first[found], options.first[found + 1]):
+            track = tracks[options.items[option]]
+            if max(abs(x - track["state"][0, CENTRE]), abs(y - track["state"][1, CENTRE])) > _reach(track):
+                continue
+            absence = 1 + 5 * track["undetected_s"] if track["id"] else 1.0
+            odds = prior - np.log(_misfit(track, box, score, habits) * absence)
+            odds += CANDIDATE_ODDS * (track["id"] == 0)
+            odds += LABEL_ODDS * (label > 0 and track["label"] > 0 and label != track["label"])
+            if picture.size and track["signed_s"] > 0 and odds > -3:
+                odds += likeness_odds(track, signature)
+            gains[option] = odds
+    return gains
 
 
 @subkernel
@@ -111,9 +133,9 @@ def _noise(track: Track, axis: int, score: float, habits: Float1) -> tuple[float
 
 
 @subkernel
-def _geometry_odds(track: Track, box: Box, score: float, habits: Float1) -> float:
-    """Student's t on centre and size, relative to the object's size."""
-    odds = BASE_ODDS
+def _misfit(track: Track, box: Box, score: float, habits: Float1) -> float:
+    """One over the density of Student's t on centre and size, relative to the object's size."""
+    errors = spreads = 1.0
     for axis in range(2):
         state, p, noise = track["state"][axis], track["covariance"][axis], _noise(track, axis, score, habits)
         doubt = p[CENTRE, CENTRE]
@@ -123,9 +145,9 @@ def _geometry_odds(track: Track, box: Box, score: float, habits: Float1) -> floa
             ((box[axis] + box[axis + 2]) / 2 - state[CENTRE], doubt + noise[0]),
             (box[axis + 2] - box[axis] - state[SIZE], p[SIZE, SIZE] + noise[1]),
         ):
-            odds -= (TAIL_DEGREES + 1) / 2 * np.log1p(error**2 / variance / TAIL_DEGREES)
-            odds -= np.log(variance / (0.1 * state[SIZE]) ** 2) / 2
-    return odds
+            errors *= 1 + error**2 / (variance * TAIL_DEGREES)
+            spreads *= variance / (0.1 * state[SIZE]) ** 2
+    return float(errors ** ((TAIL_DEGREES + 1) // 2) * np.sqrt(spreads))
 
 
 @subkernel

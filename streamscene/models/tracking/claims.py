@@ -6,6 +6,7 @@ import numpy as np
 
 from streamscene.models.background.blobs import BLOB, ROW, START, STOP
 from streamscene.models.jit import Float2, Float3, Int1, Int2, inlined, subkernel
+from streamscene.models.nearby import list_of, may_meet
 from streamscene.models.tracking.motion import spread
 from streamscene.models.tracking.table import (
     NOWHERE,
@@ -15,6 +16,7 @@ from streamscene.models.tracking.table import (
     area,
     box_of,
     grown,
+    put_box,
     row_box,
     scale_of,
     shared,
@@ -36,8 +38,10 @@ COUNT, FIRST_ROW, LAST_ROW = range(3)
 
 
 class Shares(NamedTuple):
-    claimant: Int1
-    """(c,): per claim, the track's row."""
+    first_claim: Int1
+    """(n,): each track's, or -1."""
+    next_claim: Int1
+    """(c,): the same track's, or -1."""
     parts: Float2
     """(c, BEYOND + 4)"""
     profiles: Float3
@@ -106,7 +110,10 @@ def share_out(tracks: Table, runs: Int2, blobs: Int2, with_rights: bool) -> Shar
                 elif count < len(rest):
                     rest[count, ROW], rest[count, START], rest[count, STOP] = run[ROW], column, column + 1
                     count += 1
-    return Shares(claimant, parts, profiles, rest[:count])
+    first_claim, next_claim = np.full(len(tracks), -1), np.full(len(claimant), -1)
+    for claim in range(len(claimant) - 1, -1, -1):
+        next_claim[claim], first_claim[claimant[claim]] = first_claim[claimant[claim]], claim
+    return Shares(first_claim, next_claim, parts, profiles, rest[:count])
 
 
 @inlined
@@ -134,16 +141,19 @@ def _claims(tracks: Table, blobs: Int2, with_rights: bool) -> tuple[Int1, Int1]:
         np.zeros(len(blobs) + 1, np.int64),
         np.empty(CLAIMS_PER_BLOB * len(blobs) + len(tracks), np.int64),
     )
-    count = 0
+    extents, gates = np.empty((len(blobs), 4)), np.empty((len(tracks), 4))
     for blob in range(len(blobs)):
-        extent = row_box(blobs, blob)
-        for index, track in enumerate(tracks):
-            if has_rights(track) != with_rights or (track["id"] > 0 and not track["shown"]):
-                continue
-            box, scale = box_of(track), scale_of(track)
-            gate = grown(
-                box, min(spread(track, 0), scale) + 0.1 * scale, min(spread(track, 1), scale) + 0.1 * scale
-            )
+        put_box(extents, blob, row_box(blobs, blob))
+    for index, track in enumerate(tracks):
+        scale = scale_of(track)
+        slack = min(spread(track, 0), scale) + 0.1 * scale, min(spread(track, 1), scale) + 0.1 * scale
+        claims = has_rights(track) == with_rights and (track["id"] == 0 or track["shown"])
+        put_box(gates, index, grown(box_of(track), *slack) if claims else NOWHERE)
+    count, near = 0, may_meet(extents, gates)
+    for blob in range(len(blobs)):
+        extent = row_box(extents, blob)
+        for index in list_of(near, blob):
+            box, gate = box_of(tracks[index]), row_box(gates, index)
             if shared(gate, extent) <= CLAIM_SHARE * min(area(box), area(extent)) or count == len(claimant):
                 continue
             if with_rights or count == first[blob] or abreast(box, box_of(tracks[claimant[count - 1]])):

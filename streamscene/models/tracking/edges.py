@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streamscene.models.jit import Byte2, Float1, subkernel
+from streamscene.models.jit import Byte2, Float1, Int1, subkernel
 from streamscene.models.tracking.motion import (
     EDGE_NOISE,
     edge_variance,
@@ -36,7 +36,14 @@ SHRINK_DOUBT, GROWTH_DOUBT = 2.0, 4.0
 
 @subkernel
 def measure(
-    tracks: Table, index: int, extent: Box, unreached: Float1, alone: bool, occluders: Byte2, dt: float
+    tracks: Table,
+    index: int,
+    near: Int1,
+    extent: Box,
+    unreached: Float1,
+    alone: bool,
+    occluders: Byte2,
+    dt: float,
 ) -> None:
     """Update a track with the `extent` of its own pixels. `unreached` is its part's BEYOND."""
     track, view = tracks[index], (0.0, 0.0, float(occluders.shape[1]), float(occluders.shape[0]))
@@ -63,7 +70,7 @@ def measure(
                 continue
             if not track["entered"]:
                 loosen_edge(track, edge, 4 * growth**2 + noise)
-        elif growth < 0 and _hidden(tracks, index, edge, extent[edge], occluders):
+        elif growth < 0 and _hidden(tracks, index, near, edge, extent[edge], occluders):
             continue
         elif track["age_s"] < YOUNG_S:
             loosen_edge(track, edge, (0.5 * scale) ** 2 * dt)
@@ -78,7 +85,7 @@ def measure(
 
 
 @subkernel
-def _hidden(tracks: Table, index: int, edge: int, seen: float, occluders: Byte2) -> bool:
+def _hidden(tracks: Table, index: int, near: Int1, edge: int, seen: float, occluders: Byte2) -> bool:
     """Whether something else may cover the strip between an edge and where the object was seen to end."""
     left, top, right, bottom = box_of(tracks[index])
     strip = (
@@ -88,7 +95,7 @@ def _hidden(tracks: Table, index: int, edge: int, seen: float, occluders: Byte2)
         seen if edge == 1 else bottom,
     )
     covered = occluded_share(occluders, strip) * area(strip)
-    for other in range(len(tracks)):
+    for other in near:
         if other != index and tracks[other]["shown"]:
             covered += shared(strip, box_of(tracks[other]))
     return covered > HIDDEN_SHARE * area(strip)

@@ -3,7 +3,8 @@
 import numpy as np
 
 from streamscene.models.background.blobs import connect
-from streamscene.models.jit import Byte2, Int2, kernel, subkernel
+from streamscene.models.jit import Byte2, Int1, Int2, kernel, subkernel
+from streamscene.models.nearby import list_of
 from streamscene.models.tracking.claims import BEYOND, CLAIMS, COMMON, OWN, Shares, has_rights, share_out
 from streamscene.models.tracking.edges import measure
 from streamscene.models.tracking.groups import PARTED_S, split
@@ -12,7 +13,6 @@ from streamscene.models.tracking.occluders import Occluders, forget_occluders
 from streamscene.models.tracking.sizes import Sizes
 from streamscene.models.tracking.table import (
     NOWHERE,
-    TRACK,
     VELOCITY,
     Box,
     Table,
@@ -21,6 +21,8 @@ from streamscene.models.tracking.table import (
     box_of,
     gap,
     hull,
+    neighbours,
+    renew,
     row_box,
     scale_of,
     shared,
@@ -35,37 +37,50 @@ MAX_STALL_S = 0.7
 
 @kernel
 def explain(
-    tracks: Table, runs: Int2, blobs: Int2, sizes: Sizes, occluders: Occluders, min_area: int, dt: float
-) -> Table:
-    """Update the tracks from the foreground, and return the new candidates."""
+    rows: Table,
+    count: int,
+    runs: Int2,
+    blobs: Int2,
+    sizes: Sizes,
+    occluders: Occluders,
+    min_area: int,
+    dt: float,
+) -> int:
+    """Update the first `count` rows from the foreground, add the new candidates, and count the rows.
+
+    There must be room for as many again, and for MAX_NEW_CANDIDATES.
+    """
     forget_occluders(occluders, runs)
-    born, count = np.zeros(len(tracks) + min(len(runs), MAX_NEW_CANDIDATES), TRACK), 0
+    tracks = rows[:count]
+    near = neighbours(tracks)
     for turn in range(2):
         shares = share_out(tracks, runs, blobs, turn == 0)
         for index, track in enumerate(tracks):
             if has_rights(track) != (turn == 0):
                 continue
-            other = _update(tracks, index, shares, sizes, occluders.mask, dt)
+            other = _update(tracks, index, list_of(near, index), shares, sizes, occluders.mask, dt)
             if area(other) > 0:
-                _split_off(born[count], track, other)
+                _split_off(rows[count], track, other)
                 count += 1
         runs, blobs = connect(shares.rest, min_area)
-    for blob in range(min(len(blobs), len(born) - count, MAX_NEW_CANDIDATES)):
-        begin(born[count], row_box(blobs, blob))
+    for blob in range(min(len(blobs), MAX_NEW_CANDIDATES)):
+        begin(rows[count], row_box(blobs, blob))
         count += 1
-    return born[:count]
+    return renew(rows, count)
 
 
 @subkernel
-def _update(tracks: Table, index: int, shares: Shares, sizes: Sizes, occluders: Byte2, dt: float) -> Box:
+def _update(
+    tracks: Table, index: int, near: Int1, shares: Shares, sizes: Sizes, occluders: Byte2, dt: float
+) -> Box:
     """Returns the box of an object that has split off, or NOWHERE."""
     track, parts = tracks[index], shares.parts
-    own, common, largest = 0.0, 0.0, -1
-    for claim in range(len(parts)):
-        if shares.claimant[claim] == index:
-            own, common = own + parts[claim, OWN], common + parts[claim, COMMON]
-            if largest < 0 or parts[claim, OWN] > parts[largest, OWN]:
-                largest = claim
+    own = common = 0.0
+    claim = largest = shares.first_claim[index]
+    while claim >= 0:
+        own, common = own + parts[claim, OWN], common + parts[claim, COMMON]
+        largest = claim if parts[claim, OWN] > parts[largest, OWN] else largest
+        claim = shares.next_claim[claim]
     view = 0.0, 0.0, float(occluders.shape[1]), float(occluders.shape[0])
     in_view = max(shared(box_of(track), view), 1.0)
     if own <= MIN_SUPPORT * track["fill"] * in_view:
@@ -82,7 +97,7 @@ def _update(tracks: Table, index: int, shares: Shares, sizes: Sizes, occluders: 
         track["parted_s"] += dt
     other = split(track, row_box(parts, largest), rival, shares.profiles[index], sizes, occluders, dt)
     if area(other) == 0:
-        measure(tracks, index, extent, parts[largest, BEYOND:], common == 0, occluders, dt)
+        measure(tracks, index, near, extent, parts[largest, BEYOND:], common == 0, occluders, dt)
     return other
 
 
@@ -91,15 +106,16 @@ def _extent(track: Track, index: int, largest: int, shares: Shares) -> tuple[Box
     """The hull of the track's parts, without small and distant ones; and its second part, if large."""
     parts, scale = shares.parts, scale_of(track)
     main = extent = row_box(parts, largest)
-    rival = NOWHERE
-    for claim in range(len(parts)):
-        if shares.claimant[claim] == index and claim != largest and parts[claim, OWN] > 0:
+    rival, claim = NOWHERE, shares.first_claim[index]
+    while claim >= 0:
+        if claim != largest and parts[claim, OWN] > 0:
             part, share = row_box(parts, claim), parts[claim, OWN] / parts[largest, OWN]
             distance = gap(part, main) / scale
             if share > min(distance, 0.3) and (track["id"] > 0 or distance < 0.15):
                 extent = hull(extent, part)
             if share > 0.25 and area(part) > area(rival):
                 rival = part
+        claim = shares.next_claim[claim]
     return extent, rival
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streamscene.models.jit import Byte2, Float2, subkernel
+from streamscene.models.jit import Byte2, Float2, Int1, subkernel
 from streamscene.models.tracking.claims import COUNT, FIRST_ROW, LAST_ROW, PROFILE_BINS
 from streamscene.models.tracking.motion import reshape
 from streamscene.models.tracking.occluders import occluded_share
@@ -124,10 +124,11 @@ def _side_by_side(profile: Float2, box: Box, sizes: Sizes, occluders: Byte2) -> 
 
 
 @subkernel
-def host_of(tracks: Table, part: Track, sizes: Sizes) -> int:
+def host_of(tracks: Table, near: Int1, part: Track, sizes: Sizes) -> int:
     """The row of an older track that this one touches, moves with and makes a likelier object with; or -1."""
     piece = box_of(part)
-    for row, host in enumerate(tracks):
+    for row in near:
+        host = tracks[row]
         if not host["shown"] or 0 < part["id"] <= host["id"]:
             continue
         box, scale = box_of(host), max(scale_of(host), scale_of(part))
@@ -148,7 +149,7 @@ def host_of(tracks: Table, part: Track, sizes: Sizes) -> int:
                 else shared(box, piece) > 0.6 * min(area(box), area(piece))
             )
         if joins:
-            return row
+            return int(row)
     return -1
 
 
@@ -159,10 +160,10 @@ def swallow(host: Track, part: Track) -> None:
 
 
 @subkernel
-def drop_twin(tracks: Table, track: Track, sizes: Sizes, dt: float) -> None:
+def drop_twin(tracks: Table, near: Int1, track: Track, sizes: Sizes, dt: float) -> None:
     """End a track that has been a piece of an older one for much of its life."""
     if track["age_s"] < TWIN_AGE_S or track["parted_s"] < PARTED_S:
-        host = host_of(tracks, track, sizes)
+        host = host_of(tracks, near, track, sizes)
         if host >= 0:
             track["joined_s"] += dt
             if track["joined_s"] > max(JOINED_S, 0.4 * min(track["age_s"], TWIN_AGE_S)):

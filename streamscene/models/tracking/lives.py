@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamscene.models.jit import Byte2, Byte3, kernel, subkernel
+from streamscene.models.jit import Byte2, Byte3, Int1, kernel, subkernel
+from streamscene.models.nearby import list_of
 from streamscene.models.tracking.candidates import ROAMED, SOLID_FILL, confirm, has_moved
 from streamscene.models.tracking.groups import drop_twin, host_of, swallow
 from streamscene.models.tracking.motion import observe_part
@@ -29,6 +30,7 @@ from streamscene.models.tracking.table import (
     end,
     heads_out,
     inside,
+    neighbours,
     scale_of,
     shared,
     speed_of,
@@ -75,23 +77,25 @@ def settle_blobs(
 ) -> int:
     """For tracks made from foreground, which also teach the scene. Returns the next free id."""
     fade(places.clutter, np.exp(-rules.dt / CLUTTER_MEMORY_S))
+    around = neighbours(tracks)
     for index, track in enumerate(tracks):
         if track["over"]:
             continue
-        touched, hidden = _look(tracks, index, occluders.mask, rules, picture, mask)
+        near = list_of(around, index)
+        touched, hidden = _look(tracks, index, near, occluders.mask, rules, picture, mask)
         if track["id"]:
             track["shown"] &= track["missed_s"] < BLOB_MISSED_S and track["unseen_s"] < BLOB_UNSEEN_S
             if _has_left(track, hidden, places, rules) or _is_scenery(track, rules):
                 end(track)
             elif track["shown"]:
                 _teach(track, touched, hidden, sizes, occluders, places, mask, rules.dt)
-                drop_twin(tracks, track, sizes, rules.dt)
+                drop_twin(tracks, near, track, sizes, rules.dt)
         elif not _lapsed(track, rules):
             if track["hits"] == 1:
                 add_clutter(places, box_of(track))
             ripe, host = (
                 has_moved(track, sizes, places),
-                host_of(tracks, track, sizes) if track["hits"] > 2 else -1,
+                host_of(tracks, near, track, sizes) if track["hits"] > 2 else -1,
             )
             if host < 0:
                 next_id = confirm(tracks, track, ripe, places, rules.run_period_s, next_id)
@@ -111,10 +115,12 @@ def settle_boxes(
     next_id: int,
 ) -> int:
     """For tracks made from a detector's boxes. Returns the next free id."""
+    around = neighbours(tracks)
     for index, track in enumerate(tracks):
         if track["over"]:
             continue
-        _, hidden = _look(tracks, index, occluders, rules, picture, no_mask)
+        near = list_of(around, index)
+        _, hidden = _look(tracks, index, near, occluders, rules, picture, no_mask)
         if track["id"] == 0:
             if not _lapsed(track, rules):
                 next_id = confirm(
@@ -134,16 +140,16 @@ def settle_boxes(
 
 @subkernel
 def _look(
-    tracks: Table, index: int, occluders: Byte2, rules: Rules, picture: Byte3, mask: Byte2
+    tracks: Table, index: int, near: Int1, occluders: Byte2, rules: Rules, picture: Byte3, mask: Byte2
 ) -> tuple[float, float]:
     """Keep the track's clocks and signature. Returns how much of its box is touched, and hidden."""
     track, box = tracks[index], box_of(tracks[index])
     touched, hidden = 0.0, occluded_share(occluders, box)
-    for other in range(len(tracks)):
+    for other in near:
         if other != index and tracks[other]["shown"]:
-            near = box_of(tracks[other])
-            share = shared(box, near) / area(box)
-            touched, hidden = touched + share, hidden + share * (near[3] > box[3] - 0.1 * (box[3] - box[1]))
+            theirs = box_of(tracks[other])
+            share = shared(box, theirs) / area(box)
+            touched, hidden = touched + share, hidden + share * (theirs[3] > box[3] - 0.1 * (box[3] - box[1]))
     detected = track["undetected_s"] == 0
     track["unsigned_s"] += rules.dt
     due = touched < TOUCHED and hidden < CLEAR and track["unsigned_s"] >= SIGN_PERIOD_S

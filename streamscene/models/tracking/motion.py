@@ -45,19 +45,21 @@ def begin(track: Track, box: Box) -> None:
 
 
 @kernel
-def advance(tracks: Table, dt: float, wander: float, flow_ids: Int1, flow_velocity: Float2) -> None:
-    """Predict the tracks `dt` later. A hidden one turns the way of its flow, but gains no speed by it."""
+def advance(
+    tracks: Table, dt: float, wander: float, flow_ids: Int1, flow_velocity: Float2, across: float, down: float
+) -> None:
+    """Predict the tracks `dt` later. A hidden one turns the way of its flow, but gains no speed by it.
+
+    The flows' velocities are in the source's pixels, of which so many go to one of ours `across` and `down`.
+    """
     for track in tracks:
         row = row_of(flow_ids, track["id"]) if track["unseen_s"] > 0 else -1
         if row >= 0 and np.isfinite(flow_velocity[row, 0]):
-            share = min(
-                1.0, speed_of(track) / (np.hypot(flow_velocity[row, 0], flow_velocity[row, 1]) + 1e-9)
-            )
+            flow = flow_velocity[row, 0] / across, flow_velocity[row, 1] / down
+            share = min(1.0, speed_of(track) / (np.hypot(flow[0], flow[1]) + 1e-9))
             for axis in range(2):
                 state = track["state"][axis]
-                state[VELOCITY] += min(1.0, dt / FLOW_PULL_S) * (
-                    share * flow_velocity[row, axis] - state[VELOCITY]
-                )
+                state[VELOCITY] += min(1.0, dt / FLOW_PULL_S) * (share * flow[axis] - state[VELOCITY])
         predict(track, dt, wander)
         track["age_s"] += dt
         track["unseen_s"] += dt

@@ -16,9 +16,10 @@ from streamscene.models.jit import (
     kernel,
     subkernel,
 )
+from streamscene.models.nearby import list_of
 from streamscene.models.tracking.motion import observe_part, spread
 from streamscene.models.tracking.occluders import occluded_share
-from streamscene.models.tracking.table import CENTRE, Table, Track, box_of, gap, row_of, scale_of
+from streamscene.models.tracking.table import CENTRE, Table, Track, box_of, gap, neighbours, row_of, scale_of
 
 F = np.float32
 
@@ -67,31 +68,27 @@ def place(tracks: Table, templates: Templates, picture: Byte3, mask: Byte2, occl
         np.empty((MISSING + 1, MAX_CELLS), F),
         occluders.copy() if len(templates.pairs) else occluders,
     )
+    near, layers = neighbours(tracks), np.full(len(tracks), -1)
+    for index, track in enumerate(tracks):
+        layers[index] = row_of(templates.ids, track["id"]) if track["shown"] else -1
     for level in range(MAX_DEPTH + 1):
-        for track in tracks:
-            layer = row_of(templates.ids, track["id"])
-            if layer >= 0 and depth[layer] == level and track["shown"]:
+        for index, layer in enumerate(layers):
+            if layer >= 0 and depth[layer] == level:
+                track = tracks[index]
                 count = _gather(track, templates, layer, cells) if track["undetected_s"] > 0 else 0
                 if count >= MIN_CELLS:
-                    _search(
-                        track,
-                        cells,
-                        count,
-                        mask.size > 0 and _is_clear(tracks, track, occluders),
-                        picture,
-                        mask,
-                        cover,
-                    )
+                    clear = mask.size > 0 and _is_clear(tracks, list_of(near, index), track, occluders)
+                    _search(track, cells, count, clear, picture, mask, cover)
                 if hides[layer]:
                     _paint(track, templates.mask[layer], cover)
 
 
 @subkernel
-def _is_clear(tracks: Table, track: Track, occluders: Byte2) -> bool:
-    box, reach, near = box_of(track), CLEARANCE * scale_of(track), 0
-    for other in tracks:
-        near += gap(box, box_of(other)) < reach
-    return near == 1 and occluded_share(occluders, box) == 0
+def _is_clear(tracks: Table, near: Int1, track: Track, occluders: Byte2) -> bool:
+    box, reach, close = box_of(track), CLEARANCE * scale_of(track), 0
+    for other in near:
+        close += gap(box, box_of(tracks[other])) < reach
+    return close == 1 and occluded_share(occluders, box) == 0
 
 
 @subkernel

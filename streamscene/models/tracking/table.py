@@ -5,11 +5,15 @@ from typing import Annotated, Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from streamscene.models.jit import Bool1, Float2, Int1, kernel, subkernel
+from streamscene.models.jit import Bool1, Float2, Int1, inlined, kernel, subkernel
+from streamscene.models.nearby import Lists, may_meet
+from streamscene.models.rounding import rounded
 
 STRIPES, BINS = 3, 8
 SIGNATURE_LENGTH = 3 * STRIPES * BINS
 CENTRE, VELOCITY, SIZE = range(3)
+NEIGHBOURHOOD = 0.4
+"""In its own scale: how far a track may reach or be moved within a frame."""
 
 TRACK = np.dtype(
     [
@@ -66,21 +70,36 @@ Box = tuple[float, float, float, float]
 NOWHERE = np.inf, np.inf, -np.inf, -np.inf
 
 
-@kernel
-def renewed(tracks: Table, born: Table) -> Table:
-    """Both tables in one, without the tracks that are over."""
-    joined, count = np.empty(len(tracks) + len(born), TRACK), 0
-    for table in (tracks, born):
-        for index in range(len(table)):
-            if not table[index]["over"]:
-                joined[count] = table[index]
-                count += 1
-    return joined[:count]
+@subkernel
+def renew(rows: Table, count: int) -> int:
+    """Close the gaps of the tracks that are over among the first rows, and say how many are left.
+
+    The rows after them are kept blank, ready for new tracks, and the last is never used.
+    """
+    kept = 0
+    for index in range(count):
+        if not rows[index]["over"]:
+            if kept < index:
+                rows[kept] = rows[index]
+            kept += 1
+    for index in range(kept, count):
+        rows[index] = rows[-1]
+    return kept
+
+
+@subkernel
+def neighbours(tracks: Table) -> Lists:
+    """For each track, the rows of all that it may touch in this frame, its own among them."""
+    boxes = np.empty((len(tracks), 4))
+    for index, track in enumerate(tracks):
+        margin = NEIGHBOURHOOD * scale_of(track)
+        put_box(boxes, index, grown(box_of(track), margin, margin))
+    return may_meet(boxes, boxes)
 
 
 @kernel
 def report(tracks: Table, across: float, down: float) -> tuple[Int1, Float2, Float2, Int1, Bool1, Int1]:
-    """The fields of `Tracks`, for the shown tracks, scaled to the source's pixels."""
+    """The fields of `Tracks`, for the shown tracks, in the source's pixels and rounded to tenths."""
     rows, ended = np.empty(len(tracks), np.int64), np.empty(len(tracks), np.int64)
     count = over = 0
     for index, track in enumerate(tracks):
@@ -101,8 +120,9 @@ def report(tracks: Table, across: float, down: float) -> tuple[Int1, Float2, Flo
         ids[row], labels[row], measured[row] = track["id"], track["label"], track["unseen_s"] == 0
         box = box_of(track)
         for axis, factor in enumerate((across, down)):
-            boxes[row, axis], boxes[row, axis + 2] = factor * box[axis], factor * box[axis + 2]
-            velocity[row, axis] = factor * track["state"][axis, VELOCITY]
+            boxes[row, axis] = rounded(factor * box[axis], 10.0)
+            boxes[row, axis + 2] = rounded(factor * box[axis + 2], 10.0)
+            velocity[row, axis] = rounded(factor * track["state"][axis, VELOCITY], 10.0)
     return ids, boxes, velocity, labels, measured, ended[:over]
 
 
@@ -131,6 +151,11 @@ def box_of(track: Track) -> Box:
 @subkernel
 def row_box(boxes: NDArray[Any], row: int) -> Box:
     return float(boxes[row, 0]), float(boxes[row, 1]), float(boxes[row, 2]), float(boxes[row, 3])
+
+
+@inlined
+def put_box(boxes: Float2, row: int, box: Box) -> None:
+    boxes[row, 0], boxes[row, 1], boxes[row, 2], boxes[row, 3] = box
 
 
 @subkernel

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from streamscene.models.background.blobs import label
 from streamscene.models.tracking import claims, motion, search, sizes
 from streamscene.models.tracking.assign import Boxes
-from streamscene.models.tracking.table import TRACK, box_of, report
+from streamscene.models.tracking.table import TRACK, box_of
 from streamscene.models.tracking.tracker import NO_MASK, NO_PICTURE, Tracker
 
 NO_FLOW = np.empty(0, np.int64), np.empty((0, 2))
@@ -35,7 +35,7 @@ def test_the_filter_is_the_textbook_kalman_filter(seed, dt):
     x, p, h = f @ x, f @ p @ f.T + noise, np.array([1, 0, 0.5])
     gain = p @ h / (h @ p @ h + 4)
 
-    motion.advance(table, dt, 0.5, *NO_FLOW)
+    motion.advance(table, dt, 0.5, *NO_FLOW, 1.0, 1.0)
     motion.observe_edge(table[0], 2, h @ x + 3, 4.0)
 
     assert table["state"][0, 0] == pytest.approx(x + 3 * gain)
@@ -47,7 +47,7 @@ def test_a_hidden_track_turns_with_its_flow_and_a_seen_one_does_not():
     table["state"][:, 0, 1] = 20
     for _ in range(30):
         table["unseen_s"] = 1, 0
-        motion.advance(table, 0.1, 0.5, np.array([1, 2]), np.array([[0.0, 50.0]] * 2))
+        motion.advance(table, 0.1, 0.5, np.array([1, 2]), np.array([[0.0, 50.0]] * 2), 1.0, 1.0)
     hidden, seen = table["state"][:, :, 1]
     assert hidden[1] > 10 * hidden[0] > 0
     assert np.hypot(*hidden) <= 20
@@ -119,7 +119,12 @@ def test_sizes_are_learned_by_position_for_each_kind_of_object():
 
 
 def test_the_table_stays_small_over_100_000_tracks():
-    tracker, rng, largest, ended = Tracker((400, 400), 1, 0.3, 60.0), np.random.default_rng(0), 0, 0
+    tracker, rng, largest, ended = (
+        Tracker((400, 400), (1.0, 1.0), 1, 0.3, 60.0),
+        np.random.default_rng(0),
+        0,
+        0,
+    )
     places = 20.0 * np.mgrid[:20, :20].reshape(2, -1).T[::2]
     while tracker.next_id <= 100_000:
         corners = np.c_[places, places + rng.uniform(4, 6, 2)]
@@ -130,7 +135,7 @@ def test_the_table_stays_small_over_100_000_tracks():
             )
             largest, ended = (
                 max(largest, len(tracker.table)),
-                ended + len(report(tracker.table, 1.0, 1.0)[-1]),
+                ended + len(tracker.report()[-1]),
             )
     assert largest <= 400
     assert ended == tracker.next_id - 1
