@@ -32,10 +32,13 @@ from streamscene.service.config import read_config
 from streamscene.service.hub import Hub
 from streamscene.service.machines import ThisMachine
 from streamscene.service.process import settle
+from streamscene.service.specs import Retention
 from streamscene.service.supervisor import Supervisor
 from streamscene.service.web import page_on
 
 FPS, CHECKPOINT_S, WARM_S = 25, 30, 2.0
+RETENTION = Retention(megabytes=1)
+"""So small that events are pruned as fast as they come, as on a site that has run for long."""
 
 
 def record(path: Path, quick: bool) -> None:
@@ -131,14 +134,14 @@ def carry(cameras: int, seconds: float, quick: bool) -> dict[str, object]:
     tape = cached(f"junction-messages{'-quick' * quick}.msgpack", lambda path: record(path, quick))
     keys, endpoint = [zmq.curve_keypair() for _ in range(cameras)], free_endpoint()
     spawn, figures, count = multiprocessing.get_context("spawn"), {"cameras": cameras}, 0
-    ended = set()
+    ended = []
     (player, to_player), (listener, to_listener) = spawn.Pipe(), spawn.Pipe()
 
     def output(messages: list[ss.Message]) -> None:
         nonlocal count
         count += len(messages)
         if messages[0]["kind"] == "camera.down":
-            ended.add(messages[0]["camera"])
+            ended.append(messages[0]["camera"])
 
     async def measure(hub: Hub, exchange: Exchange) -> None:
         while len(exchange.lines) < cameras:
@@ -150,22 +153,27 @@ def carry(cameras: int, seconds: float, quick: bool) -> dict[str, object]:
         clocks = time.monotonic, time.process_time, time.thread_time
 
         def totals() -> np.ndarray:
-            stored = hub.journal._db.execute("SELECT bytes FROM journal").fetchone()[0]
-            return np.array([*(clock() for clock in clocks), count, hub.journal.last_seq, stored])
+            return np.array([*(clock() for clock in clocks), count, hub.journal.last_seq])
 
         before = totals()
         await asyncio.sleep(seconds)
-        wall_s, cpu_s, loop_s, messages, events, stored = (totals() - before).tolist()
+        wall_s, cpu_s, loop_s, messages, events = (totals() - before).tolist()
         player.send("stop")
         sent, checkpoint_bytes = await asyncio.to_thread(player.recv)
         while len(ended) < cameras:
             await asyncio.sleep(0.05)
-        kept = sum(event["kind"] != "camera.down" for event in hub.state.events())
+        kept = hub.journal.last_seq - len(ended)
+        event_bytes = np.mean(
+            [row.size for row in hub.journal.read(0, 2_000, 1 << 20) if row.kind != "camera.down"]
+        )
         figures.update({"messages/s": round(messages / wall_s), "events/s": round(events / wall_s)})
         figures.update({"hub, cores": cpu_s / wall_s, "its loop, cores": loop_s / wall_s})
         figures["CPU a message, us"] = 1e6 * cpu_s / messages
         figures.update(
-            {"events lost": sent - kept, "journal, MB a camera and day": 0.0864 * stored / wall_s / cameras}
+            {
+                "events lost": sent - kept,
+                "journal, MB a camera and day": 0.0864 * event_bytes * events / wall_s / cameras,
+            }
         )
         figures["checkpoint, kB"] = checkpoint_bytes / 1e3
 
@@ -187,7 +195,7 @@ def carry(cameras: int, seconds: float, quick: bool) -> dict[str, object]:
             for each in others:
                 each.start()
             with (
-                Hub(ss.State(Path(folder, "state")), ss.Bus.at(endpoint)) as hub,
+                Hub(ss.State(Path(folder, "state")), ss.Bus.at(endpoint), RETENTION) as hub,
                 page_on(hub, Web.at(":0"), site.cameras),
             ):
                 settle()

@@ -20,7 +20,7 @@ from streamscene.values.errors import StreamsceneError
 from streamscene.values.messages import Message
 
 TICK_S = 0.1
-TIDY_TICKS = 10
+TIDY_TICKS, TIDY_BATCHES = 10, 4
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +54,7 @@ class Supervisor:
                     self._start(self._serve(ticket, request))
                 # Not before a camera runs: after a long pause, retention would take what it resumes from.
                 ticks += self._has_run
-                if ticks >= TIDY_TICKS and not self._hub.tidy():
+                if ticks >= TIDY_TICKS and not await self._tidy():
                     ticks = 0
         finally:
             async with self._reloading:
@@ -110,6 +110,14 @@ class Supervisor:
         for name, camera in wanted.items():
             if name not in self._keepers:
                 self._keepers[name] = Keeper(camera, self._around, self._turns[name])
+
+    async def _tidy(self) -> bool:
+        """Several batches, since one a tick is less than a large site adds. True if more is due."""
+        for _ in range(TIDY_BATCHES):
+            if not self._hub.tidy():
+                return False
+            await asyncio.sleep(0)
+        return True
 
     def _over(self) -> bool:
         keepers = self._keepers.values()
