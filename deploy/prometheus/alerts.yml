@@ -51,7 +51,7 @@ groups:
         annotations:
           summary: "{{ $labels.camera }} drops {{ $value | humanizePercentage }} of its frames. Is the machine overloaded?"
 
-      # An event's counter begins at 1 with the first event, and increase() does not see that step.
+      # A counter may already be above 0 when it is first scraped, and increase() does not see that step.
       - alert: StageFailing
         expr: >-
           increase(streamscene_events_total{type="stage.failed"}[15m]) > 0
