@@ -22,7 +22,7 @@ def segment(
     alternatives: Annotated[
         int, typer.Option(min=0, max=19, help="Also the next most probable, as LABELS-2.png and so on.")
     ] = 0,
-    superpixels: Annotated[int, typer.Option(min=50, max=2000, help="More give finer outlines.")] = 1000,
+    superpixels: Annotated[int, typer.Option(min=50, max=2000, help="More give finer regions.")] = 1000,
     calibration: Annotated[Path | None, typer.Option(help="A file from calibrate-regions.")] = None,
 ) -> None:
     """Divide a picture into regions."""

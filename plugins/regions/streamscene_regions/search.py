@@ -1,6 +1,7 @@
 """Search for the most probable partitions: a move is kept if it raises the score."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 from scipy.special import log_ndtr
@@ -17,6 +18,8 @@ BRANCHES = 80
 """How many of the tree's top joins offer splits."""
 SPLITS_PER_REGION = 2
 LEAST_LAYER_COST = 3.0
+NEIGHBOURS, LEAST_NEIGHBOUR = 12, 0.05
+"""How many merges and splits are offered as alternatives, and the least share that such a split takes."""
 LEAST_GAIN = 0.2
 """Less is within the error of the estimate."""
 
@@ -40,6 +43,21 @@ class Search:
             if self._spent:
                 break
         return sorted(self._found, key=lambda each: -each[0])
+
+    def neighbours(self, labels: Ints) -> list[tuple[float, Ints]]:
+        """What one merge or split makes of a partition, however improbable."""
+        best = self.posterior.partition(labels)
+        assert best is not None
+        self._best, sizes = best, np.bincount(labels)
+        self._tried.clear()
+        pairs = sorted(np.argwhere(self._touching()).tolist(), key=lambda pair: -sizes[pair].min())
+        merges = (np.where(labels == back, front, labels) for front, back in pairs)
+        proposals = [
+            *islice(merges, NEIGHBOURS),
+            *islice(self._splits(-np.inf, LEAST_NEIGHBOUR * len(labels)), NEIGHBOURS),
+        ]
+        scored = (self.posterior.partition(depths, best) for depths in proposals)
+        return [(each.score, each.labels) for each in scored if each]
 
     def climb(self, depths: Ints | Floats) -> Partition:
         """Make moves from this partition until none helps or the work is spent."""
@@ -95,7 +113,7 @@ class Search:
             if self._is_new(b"merge", labels == front[pair], labels == back[pair]):
                 yield np.where(labels == back[pair], front[pair], labels)
 
-    def _splits(self) -> Iterator[Floats]:
+    def _splits(self, least_gain: float = LEAST_LAYER_COST, least_size: float = 1) -> Iterator[Floats]:
         """A region loses a branch of the tree, or the side of a random seed, to a new layer."""
         labels, _, sums, pulls, _ = self._best
         sizes, appearance, offers = np.bincount(labels), self._appearance, []
@@ -104,7 +122,11 @@ class Search:
             pieces = np.vstack([self._branches[:, inside], self._seeded(inside)])
             pieces ^= 2 * pieces.sum(axis=1, keepdims=True) > sizes[region]
             pieces = pieces[
-                list({each.tobytes(): row for row, each in enumerate(pieces) if each.any()}.values())
+                list(
+                    {
+                        each.tobytes(): row for row, each in enumerate(pieces) if each.sum() >= least_size
+                    }.values()
+                )
             ]
             taken = pieces @ appearance.counts[inside]
             gains = appearance.log_likelihood(taken) + appearance.log_likelihood(sums[region] - taken)
@@ -112,7 +134,7 @@ class Search:
             across = pulls[region, inside] - pieces @ self.posterior.ties[np.ix_(inside, inside)]
             gains += self.posterior.credit(pieces.sum(axis=1)) - 2 * (across * pieces).sum(axis=1)
             for best in np.argsort(-gains, kind="stable")[:SPLITS_PER_REGION]:
-                if gains[best] > LEAST_LAYER_COST:
+                if gains[best] > least_gain:
                     piece = inside.copy()
                     piece[inside] = pieces[best]
                     offers.append((gains[best], piece, inside))
@@ -124,7 +146,7 @@ class Search:
     def _seeded(self, inside: Flags) -> Flags:
         """Halves of a region by two-means on the factors, from seeds that are random but its own."""
         factors = self._factors[inside]
-        rng = np.random.default_rng([len(factors), inside.argmax()])
+        rng = np.random.default_rng([len(factors), int(inside.argmax())])
         halves = []
         for _ in range(3):
             first, second = factors[rng.choice(len(factors), 2, replace=False)]

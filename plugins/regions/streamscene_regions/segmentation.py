@@ -65,7 +65,11 @@ def segment(
     seen = survey(pixels, superpixels)
     parts = seen.superpixels
     chosen: list[tuple[float, Ints]] = []
-    for score, layers in search_of(seen, calibration or shipped(), tuning).run(tuning.effort):
+    search = search_of(seen, calibration or shipped(), tuning)
+    found = search.run(tuning.effort)
+    if count > 1:
+        found += [each for each in search.neighbours(found[0][1]) if each[0] < found[0][0]]
+    for score, layers in sorted(found, key=lambda each: -each[0]):
         regions = _pieces(layers, parts.borders)
         if all(
             Agreement.of(overlaps(regions, each, parts.areas)).variation > DISTINCT_BITS for _, each in chosen

@@ -31,7 +31,7 @@ class RegionsStage(ss.Stage):
         settle_s: float = Field(10.0, ge=0)
         """How long the background is learned before it is divided."""
         superpixels: int = Field(1000, ge=50, le=2000)
-        """More give finer outlines, and take longer."""
+        """More give finer regions, and take longer."""
         min_share: float = Field(0.005, ge=0, le=1)
         """A region with less of the picture, such as a post or a road marking, goes to those around it."""
         calibration: Path | None = None

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 
 class Tuning(NamedTuple):
-    draws: float = 0.5
+    draws: float = 0.25
     """Pixels are far from independent, so an average superpixel counts as this many words of a kind."""
-    pseudo_draws: float = 100.0
+    pseudo_draws: float = 50.0
     """The weight of the Dirichlet prior, whose mean is the whole picture's histogram."""
     sharpness: float = 2.0
     """Pairs' log odds are multiplied by this before they become correlations."""
-    credit: float = 9.0
+    credit: float = 10.0
     """Nats for each layer. One partition stands for its many orders and near twins, more with more layers."""
     rand_weight: float = 1500.0
     """Nats for the whole of the Rand index that the pairs' probabilities expect."""

@@ -48,7 +48,7 @@ def _words(features: Floats, count: int, blur: float) -> Floats:
         np.divide(members.astype(np.float32) @ sample, sizes, out=words, where=sizes > 0)
     shares = _closeness(words, points) / blur**2
     shares = np.exp(np.maximum(shares - shares.max(axis=0), -20))  # Denormal numbers are slow.
-    return (shares / shares.sum(axis=0)).reshape(count, *features.shape[:2])
+    return np.asarray(shares / shares.sum(axis=0)).reshape(count, *features.shape[:2])
 
 
 def _closeness(words: Floats, points: Floats) -> Floats:

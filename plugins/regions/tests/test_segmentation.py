@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 from scipy.special import gammaln
-from streamscene_regions import Agreement, overlaps, segment
+from streamscene_regions import Agreement, Tuning, overlaps, segment
 from streamscene_regions.appearance import Appearance
 from streamscene_regions.calibration import shipped
 from streamscene_regions.contours import Tree, strongest_between
@@ -50,7 +50,7 @@ def test_road_pavement_lawn_and_pond_come_apart_the_same_way_each_time(street):
 def test_texture_alone_tells_regions_apart():
     y, x = np.indices((144, 192))
     picture = (128 + 50 * np.sin(np.where(x < 96, x, y) * 1.3)).astype(np.uint8)
-    assert covering((x < 96).astype(int), best(picture)) > 0.9
+    assert covering((x < 96).astype(int), segment(picture, tuning=Tuning(effort=0.1))[0].labels) > 0.9
 
 
 @pytest.mark.parametrize(
