@@ -30,7 +30,8 @@ SIGMAS = [255 * level for level in (0.02, 0.05, 0.1, 0.2, 0.5)]
 PEAK = """
 import atexit, time
 from streamscene.cli import main
-atexit.register(lambda: print(time.process_time(), open("/proc/self/status").read().split("VmHWM:")[1].split()[0]))
+peak = lambda: open("/proc/self/status").read().split("VmHWM:")[1].split()[0]
+atexit.register(lambda: print(time.process_time(), peak()))
 main()
 """
 
@@ -115,7 +116,7 @@ def parts(cleans):
 
     def groups_alone(noisy, sigma):
         planes = np.float32([noisy, cv2.GaussianBlur(noisy, (0, 0), sigma / 25)])
-        return groups.refine(planes[:1], planes[1:], np.float32([sigma]), 7)[0]
+        return groups.refine(planes[:1], planes[1:], np.float32([sigma]), 7, 32)[0]
 
     methods = {
         "the prior alone": ours(quick=True),

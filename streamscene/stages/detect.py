@@ -9,6 +9,7 @@ from pydantic import Field
 from streamscene.models import background
 from streamscene.models.background.blobs import as_detections
 from streamscene.models.background.lookout import Lookout
+from streamscene.models.background.pixels import ESTABLISHED_S
 from streamscene.models.background.subtractor import Subtractor
 from streamscene.models.jit import compile_kernels
 from streamscene.pipeline import stage
@@ -63,7 +64,9 @@ class DetectStage(stage.Stage):
         foreground = Foreground(picture, mask, runs, blobs, self._min_area)
         found = (
             Detections(*as_detections(blobs, *subtractor.scale), None, foreground),
-            Background(lambda: subtractor.pixels.brief[:3].copy()),
+            Background(
+                lambda: subtractor.pixels.brief[:3].copy(), lambda: subtractor.pixels.seen_s < ESTABLISHED_S
+            ),
         )
         empty = not (len(blobs) or len(objects)) and subtractor.calm
         self._rest = (Lookout(frame.luma, mask.shape, moment.time), found) if empty else None

@@ -182,3 +182,17 @@ def test_the_smallest_object_ends_the_rest_in_its_first_frame(arrival):
         lambda image, t: paint(image, box, (10, 10, 10)) if t >= arrival / 25 else image, 2.8
     )
     assert with_blobs[0] == arrival
+
+
+def test_the_background_says_where_it_has_never_been_uncovered():
+    unseen = []
+
+    class Stander(ss.Stage):
+        def process(self, background: ss.Background) -> ss.Tracks:
+            unseen.append(background.unseen)
+            ids, box = np.array([1]), np.array([[40.0, 30, 80, 90]])
+            return ss.Tracks(ids, box, np.zeros((1, 2)), [None], np.ones(1, bool), ids[:0])
+
+    picture = np.tile(np.arange(160, dtype=np.uint8), (120, 1))
+    list(ss.run([picture] * 40, fps=10, stages=["detect", Stander]))
+    assert unseen[0].all() and unseen[-1][30:90, 40:80].all() and not unseen[-1][:, 100:].any()

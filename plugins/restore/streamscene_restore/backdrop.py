@@ -34,7 +34,8 @@ def blanked(picture: Pixels) -> Mask:
 def fill_background(picture: Pixels, unseen: Mask, prior: Prior) -> FilledBackground:
     """Blanked areas stay as they are, and their black does not run into what is filled."""
     blank = blanked(picture)
-    hole = (cv2.dilate(cv2.morphologyEx(unseen.view(np.uint8), cv2.MORPH_OPEN, SQUARE), SQUARE) > 0) & ~blank
+    solid = cv2.morphologyEx(unseen.view(np.uint8), cv2.MORPH_OPEN, SQUARE)
+    hole = (unseen | (cv2.dilate(solid, SQUARE) > 0)) & ~blank  # An object's outline goes with it.
     unknown = hole | (cv2.dilate(blank.view(np.uint8), SQUARE) > 0)
     if not hole.any() or unknown.all():
         return FilledBackground(picture, np.zeros_like(hole))

@@ -15,7 +15,9 @@ from streamscene_restore.prior import Prior
 COUPLINGS = (1, 4, 8, 16)
 """Round by round, how much more the patches count than the noisy picture."""
 MARGIN, LEAST_SIDE = 24, 32
-LEAST_SIGMA, MOST_SIGMA, HEAVY_SIGMA = 0.2, 255.0, 40.0
+LEAST_SIGMA, MOST_SIGMA, HEAVY_SIGMA = 0.2, 255.0, 80.0
+GROUPS = {40.0: (7, 32), HEAVY_SIGMA: (8, 48), math.inf: (9, 64)}
+"""Up to each level of noise: the side of a group's patches, and their number."""
 
 
 def denoise(
@@ -54,15 +56,16 @@ def _tile(levels: Floats, sigmas: Floats, prior: Prior, quick: bool) -> Floats:
     height, width, _ = levels.shape
     short = (0, max(0, LEAST_SIDE - height)), (0, max(0, LEAST_SIDE - width)), (0, 0)
     levels = np.pad(levels, short, "symmetric")
-    heavy = sigmas[0] > HEAVY_SIGMA
     (brightness, sigma), *colours = zip(planes.split(levels), sigmas.tolist(), strict=True)
-    first = by_prior(brightness, sigma, prior.coarse if heavy else prior.fine)
+    first = by_prior(brightness, sigma, prior.coarse if sigma > HEAVY_SIGMA else prior.fine)
     estimate = planes.join(np.array([first, *(_colour(*each, prior.fine) for each in colours)]))
     if levels.min() == 0 or levels.max() == 255:
         levels, estimate = noise.unclipped(levels, estimate, float(np.linalg.norm(sigmas)))
     if not quick:
-        side = 10 if heavy else 7
-        estimate = planes.join(groups.refine(planes.split(levels), planes.split(estimate), sigmas, side))
+        side, size = next(each for level, each in GROUPS.items() if sigma <= level)
+        estimate = planes.join(
+            groups.refine(planes.split(levels), planes.split(estimate), sigmas, side, size)
+        )
     return estimate[:height, :width]
 
 

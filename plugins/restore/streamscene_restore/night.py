@@ -13,6 +13,8 @@ from streamscene_restore.prior import Prior
 
 MOST_PIXELS = 1920 * 1088
 VISIBLE_SIGMA = 1.0
+INFRARED_TINT = 3
+"""Under infrared light, the channels of nearly all pixels are within so many levels of each other."""
 JPEG_QUALITY = 90
 
 
@@ -23,7 +25,7 @@ class Cleaned(NamedTuple):
 
 
 def clean_snapshot(picture: Pixels, dark: float, noisy: float, prior: Prior, quick: bool) -> Cleaned | None:
-    """None where the picture is clean, or is bright and has less noise than `noisy`."""
+    """None where the picture is clean, or is of the day and has less noise than `noisy`."""
     if (scale := math.sqrt(MOST_PIXELS / picture[..., 0].size)) < 1:
         picture = np.asarray(cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA))
     blank = blanked(picture)
@@ -31,7 +33,8 @@ def clean_snapshot(picture: Pixels, dark: float, noisy: float, prior: Prior, qui
         return None
     brightness = float(np.median(cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)[~blank]))
     sigma = estimate_noise(picture)
-    if sigma < (min(VISIBLE_SIGMA, noisy) if brightness < dark else noisy):
+    night = brightness < dark or np.quantile(np.ptp(picture[~blank][::17], axis=1), 0.95) <= INFRARED_TINT
+    if sigma < (min(VISIBLE_SIGMA, noisy) if night else noisy):
         return None
     cleaned = denoise(picture, prior=prior, quick=quick)
     cleaned[blank] = 0

@@ -31,9 +31,9 @@ class Restore(ss.Stage):
         snapshots: bool = True
         """Whether to clean snapshots. Only those that are kept in a state directory are."""
         dark: float = Field(70, ge=0, le=256)
-        """A snapshot whose median grey level is below this is of the night."""
+        """A snapshot whose median grey level is below this is of the night, as is one with no colour."""
         noisy: float = Field(5, ge=0)
-        """A brighter one is cleaned if it has this many grey levels of noise, as under infrared light."""
+        """Any other is cleaned if it has this many grey levels of noise."""
         quick: bool = True
         """Whether to clean with the prior alone, which is several times as fast and less exact."""
         waiting: int = Field(4, ge=1, le=32)

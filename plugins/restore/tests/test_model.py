@@ -71,13 +71,13 @@ def test_every_grid_covers_every_pixel(shape):
 
 def test_groups_are_the_nearest_patches_within_reach():
     guide = rng.normal(0, 1, (40, 50)).astype(np.float32)
-    found = groups.similar(guide, 7, 5, 0)
+    found = groups.similar(guide, 7, 32, 0)
     for group, (top, left) in ((found[0], (0, 0)), (found[-1], (33, 43))):
         near = np.array(
             [y * 50 + x for y, x in np.ndindex(34, 44) if max(abs(y - top), abs(x - left)) <= groups.REACH]
         )
         distances = np.square(gather(guide, near, 7) - guide[top : top + 7, left : left + 7].ravel()).sum(1)
-        assert set(group) == set(near[np.argsort(distances)[: groups.SIZE]])
+        assert set(group) == set(near[np.argsort(distances)[:32]])
 
 
 def test_learning_finds_a_plane_in_all_its_orientations_and_the_weight_of_the_tails():

@@ -53,7 +53,16 @@ def test_only_what_is_dark_or_noisy_is_cleaned(tmp_path, scene, noisy, divisor, 
     assert len(of_kind(events, "restore.cleaned")) == cleaned
 
 
-def test_without_state_nothing_is_cleaned(scene, noisy):
+def test_a_bright_picture_with_no_colour_is_of_the_night(tmp_path, scene, noisy):
+    assert of_kind(run([noisy(scene[..., 1], 2)] * 2, [1], tmp_path, fps=10), "restore.cleaned")
+
+
+def test_without_state_no_picture_is_made_or_sent(scene, noisy):
+    class Painter(ss.Stage):
+        def process(self, moment: ss.Moment) -> None:
+            self.emit("painted", snapshot=b"JPEG", size=4)
+
+    assert testing.run(Painter, [scene]).events("painted") == [{"size": 4}]
     assert len(run([noisy(scene // 3, 8)] * 2, [0], None, fps=10)) == 1
 
 
