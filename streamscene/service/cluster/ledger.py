@@ -13,7 +13,7 @@ from streamscene.service.files import write_private
 FORMAT = 1
 GUESS = Cost(cores=0.1, megabytes=400)
 HEADROOM = 1.25
-RELAY = Cost(cores=0.01, megabytes=60)
+RELAY = Cost(cores=0.02, megabytes=60)
 HALF_LIFE_S = 86_400
 """A peak fades this slowly, so that a camera that is placed at night has room for the rush hour."""
 SAVE_PERIOD_S = 60.0

@@ -20,7 +20,7 @@ def test_a_claim_is_a_guess_until_measured_and_then_outlasts_a_restart(tmp_path)
         first.note("door", Cost(cores, 230))
     first.save()
     second = Ledger(tmp_path / "costs.json")
-    assert second.claim("door", None) == Cost(0.51, 300)
+    assert second.claim("door", None) == Cost(0.52, 300)
     assert [second.claim("door", cores).cores for cores in (0.2, 1.5)] == [0.2, 2]
 
 
@@ -29,7 +29,7 @@ def test_a_peak_fades_by_half_in_a_day(monkeypatch):
     book.note("door", Cost(0.79, 200))
     monkeypatch.setattr(ledger.time, "time", lambda: now + HALF_LIFE_S)
     book.note("door", Cost(0.01, 200))
-    assert book.claim("door", None).cores == 0.51
+    assert book.claim("door", None).cores == 0.52
 
 
 @pytest.mark.parametrize("text", ["", "[]", '{"v": 1, "cameras": {"door": 3}}'])
