@@ -67,7 +67,8 @@ class Viewfinder:
         picture = Picture(frame=moment.frame, time=moment.time, size=size, state=state, jpeg=b"")
         state.update(self._drawings)
         # The conversion stays on this thread, since the decoder's converter is not to be shared.
-        self._job = self._encoder.submit(self._finish, picture, frame and frame.bgr, self.quality.side_px)
+        pixels = frame.bgr if frame else None
+        self._job = self._encoder.submit(self._finish, picture, pixels, self.quality.side_px)
 
     def close(self) -> None:
         self._encoder.shutdown()

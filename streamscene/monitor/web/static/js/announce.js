@@ -1,14 +1,27 @@
-// Telling of each new alert. The cursor is a place in the journal, so a break in the connection loses none.
+// Telling of new alerts, and of cameras that are lost.
 
 import { get, refresher } from "./api.js";
 import { openEvent } from "./detail.js";
-import { eventText, eventTitle } from "./format.js";
+import { condition, eventText, eventTitle, isDown } from "./format.js";
 import { link } from "./link.js";
+import { cameraAddress } from "./parts.js";
 import { toast } from "./toasts.js";
 
 const MOST = 3;
 
-export function announceAlerts() {
+export function announce() {
+  announceAlerts();
+  let up = new Set();
+  link.listen(({ cameras }) => {
+    for (const camera of cameras.filter((each) => up.has(each.name) && isDown(each))) {
+      toast(`${camera.name} is down`, condition(camera).why, () => (location.hash = cameraAddress(camera.name)));
+    }
+    up = new Set(cameras.filter(({ status }) => status === "up").map(({ name }) => name));
+  });
+}
+
+/** The cursor is a place in the journal, so a break in the connection loses none. */
+function announceAlerts() {
   let [journal, cursor] = [link.about.journal, link.about.last_seq];
   const catchUp = refresher(
     async () => [link.status.alerts.latest, await get("events", { after: cursor, open: true, limit: MOST })],

@@ -45,7 +45,7 @@ function card(event, withCamera) {
   const clip = h("span.clip", icon("play"), "Clip");
   const when = h("time");
   const place = h("span.place", withCamera && h("b", event.camera), when);
-  const words = h("span.words", h("strong", eventTitle(event)), h("span.text", eventText(event)), place);
+  const words = h("span.words", h("strong", eventTitle(event)), h("span.text", { title: eventText(event) }, eventText(event)), place);
   const open = h("button.open", { onclick: () => openEvent(event) }, picture, words);
   const label = `Acknowledge ${eventTitle(event)} at ${event.camera}`;
   const tick = h("button.tick", { "aria-label": label, title: "Acknowledge" }, icon("check"));

@@ -8,11 +8,13 @@ const TITLES = {
   speed: "Unusual speed",
   forbidden: "Forbidden route",
   "clip.saved": "Clip",
+  "restore.cleaned": "Cleaned",
 };
 
 export const number = (value) => value.toLocaleString();
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+export const isDown = (camera) => ["down", "stalled"].includes(camera.status);
 export const flowTitle = (flow) => flow.name || `Flow ${flow.id}`;
 export const flowColour = (id) => link.about.colours.flows.at(id % link.about.colours.flows.length);
 export const trackColour = (id) => link.about.colours.tracks.at(id % link.about.colours.tracks.length);
@@ -48,7 +50,8 @@ export function eventTitle({ kind, data }) {
 export function eventText({ kind, data }) {
   if (typeof data.text === "string") return kind === "flow.anomaly" ? `Track ${data.track} ${data.text}` : data.text;
   const plain = Object.entries(data).filter(([key, value]) => key !== "snapshot" && typeof value !== "object");
-  return plain.map(([key, value]) => `${key} ${value}`).join(" · ").slice(0, 300);
+  const told = plain.map(([key, value]) => (key.endsWith("_s") ? `${key.slice(0, -2)} ${value} s` : `${key} ${value}`));
+  return sentence(told.join(" · ").slice(0, 300));
 }
 
 /** What to call a camera's condition, and why it is so. */
@@ -60,7 +63,7 @@ export function condition(camera) {
     up: [camera.live ? "Live" : "Playing", ""],
     starting: ["Starting", "The very first start takes a minute or two."],
     stalled: ["No frames", `Nothing has come for ${since}.`],
-    down: ["Down", `For ${since}: ${camera.reason}`],
+    down: ["Down", `${sentence(camera.reason)} · for ${since}`],
     ended: ["Finished", "The recording is at its end."],
   }[camera.status];
   return { status: camera.status, word, why };

@@ -1,7 +1,7 @@
 // The page's frame, and the choice of view by the address.
 
 import { alertsView } from "./alerts.js";
-import { announceAlerts } from "./announce.js";
+import { announce } from "./announce.js";
 import { post } from "./api.js";
 import { cameraView } from "./camera.js";
 import { fill, h, set, write } from "./dom.js";
@@ -39,7 +39,7 @@ function route() {
 }
 
 function update({ cameras, alerts, problem }) {
-  if (!view) announceAlerts();
+  if (!view) announce();
   // A site with one camera has no need of a wall.
   if (single !== (single = cameras.length === 1 ? cameras[0].name : null) || !view) route();
   const waiting = Object.values(alerts.open).reduce((sum, count) => sum + count, 0);

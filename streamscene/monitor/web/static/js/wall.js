@@ -2,18 +2,19 @@
 
 import { eventList } from "./cards.js";
 import { h, keyed, set, write } from "./dom.js";
-import { counted } from "./format.js";
+import { counted, isDown } from "./format.js";
 import { link } from "./link.js";
-import { badge, cameraAddress, empty, matches, searchBox } from "./parts.js";
+import { badge, cameraAddress, empty, matches, panel, searchBox } from "./parts.js";
 import { Screen } from "./screen.js";
 
 const OVERLAYS = new Set(["boxes", "trails", "drawings"]);
 const MANY = 12;
+const [CAPTION_PX, GAP_PX, LEAST_PX, AROUND_PX] = [38, 12, 230, 78];
 
-export const isTroubled = (camera) => ["down", "stalled"].includes(camera.status) || Object.keys(camera.faults).length > 0;
+export const isTroubled = (camera) => isDown(camera) || Object.keys(camera.faults).length > 0;
 
 export function wallView(signal) {
-  const [wall, summary] = [h("ul.wall"), h("p")];
+  const [wall, summary, lost] = [h("ul.wall"), h("span"), h("b.lost")];
   const show = keyed(wall, (camera) => camera.name, tile);
   const search = searchBox("Find a camera", () => update(link.status));
   const trouble = h("button.switch", { "aria-pressed": "false" });
@@ -26,7 +27,9 @@ export function wallView(signal) {
     const needy = (camera) => isTroubled(camera) || Object.hasOwn(alerts.open, camera.name);
     const shown = cameras.filter((camera) => matches(camera.name, search) && (trouble.ariaPressed !== "true" || needy(camera)));
     show(shown);
-    set(wall, { "--columns": Math.min(cameras.length > 20 ? 5 : 4, Math.ceil(Math.sqrt(cameras.length))) });
+    set(wall, { "--columns": columnsFor(cameras.length, wall.clientWidth, innerHeight - AROUND_PX) });
+    const down = link.online ? cameras.filter(isDown) : [];
+    write(lost, down.length ? ` · ${down.length > 1 ? `${down.length} are` : `${down[0].name} is`} down` : "");
     const up = cameras.filter((camera) => camera.status === "up").length;
     write(summary, link.online ? `${up} of ${counted(cameras.length, "camera")} up` : "");
     write(trouble, `Needs attention · ${cameras.filter(needy).length}`);
@@ -34,9 +37,35 @@ export function wallView(signal) {
     none.hidden = shown.length > 0;
   };
   link.listen(update, signal);
-  signal.addEventListener("abort", () => show([]));
-  const alerts = eventList({ look: "strip", filter: () => ({ open: true, limit: 10 }), nothing: () => null }, signal);
-  return h("div.view", h("header.bar", h("h1", "Live"), summary, trouble, search), alerts.element, wall, none);
+  const resized = new ResizeObserver(() => requestAnimationFrame(() => signal.aborted || update(link.status)));
+  resized.observe(wall);
+  signal.addEventListener("abort", () => {
+    resized.disconnect();
+    show([]);
+  });
+  const alerts = eventList(
+    {
+      look: "rows",
+      filter: () => ({ open: true, limit: 20 }),
+      nothing: () => empty("check", "All clear", "No alert waits to be acknowledged."),
+    },
+    signal,
+  );
+  return h(
+    "div.view",
+    h("header.bar", h("h1", "Live"), h("p", summary, lost), trouble, search),
+    h("div.watch", panel("Alerts", h("a", { href: "#/alerts" }, "History"), alerts.element), h("div", wall, none)),
+  );
+}
+
+/** The fewest columns with which all tiles fit the window, or else as many as are legible. */
+function columnsFor(tiles, width, height) {
+  const most = Math.max(1, Math.floor((width + GAP_PX) / (LEAST_PX + GAP_PX)));
+  for (let columns = 1; columns < most; columns++) {
+    const row = (((width + GAP_PX) / columns - GAP_PX) * 10) / 16 + CAPTION_PX + GAP_PX;
+    if (Math.ceil(tiles / columns) * row - GAP_PX <= height) return columns;
+  }
+  return most;
 }
 
 function tile({ name }) {
