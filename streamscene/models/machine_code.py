@@ -4,9 +4,11 @@ Numba's own cache is tied to one install path and one model of CPU, and will not
 write. An image needs the opposite: code that is compiled once, read by any user, and run on other machines.
 """
 
+import atexit
 import hashlib
 import os
 import pickle
+import subprocess
 import sys
 import tempfile
 import uuid
@@ -40,6 +42,8 @@ class Store(NullCache):  # type: ignore[misc]
 
     installing = False
     """Whether new code goes to INSTALLED."""
+    assisting = False
+    """Whether this process only compiles for another."""
 
     def __init__(self, digest: str, name: str) -> None:
         """The digest is of all the source that the code depends on."""
@@ -51,6 +55,8 @@ class Store(NullCache):  # type: ignore[misc]
             # What a power cut has left unfinished is compiled again.
             with suppress(OSError, EOFError, pickle.UnpicklingError):
                 return CompileResult._rebuild(context, *pickle.loads(path.read_bytes()))
+        if not (self.installing or self.assisting):
+            _call_assistant()
         return None
 
     def save_overload(self, signature: Any, result: Any) -> None:
@@ -72,7 +78,7 @@ class Store(NullCache):  # type: ignore[misc]
     def lock(self) -> AbstractContextManager[object]:
         """When many cameras start together, one compiles and the others load its work."""
         root = None if self.installing else user_folder()
-        return FileLock(root / f"{self._digest}.lock") if root else nullcontext()
+        return FileLock(root / f"{self._digest}.lock", 0 if self.assisting else -1) if root else nullcontext()
 
     def _path(self, root: Path, target: tuple[str, ...], signature: Any) -> Path:
         key = repr((FORMAT, target, numba.__version__, sys.implementation.cache_tag, *map(str, signature)))
@@ -99,6 +105,17 @@ def user_folder() -> Path | None:
     except OSError:
         return None
     return root
+
+
+@cache
+def _call_assistant() -> None:
+    """Have a second core compile the models that this process has imported and not yet come to."""
+    if user_folder() and (os.cpu_count() or 1) > 1:
+        modules = sorted(name for name in sys.modules if name.startswith("streamscene.models."))
+        command = [sys.executable, "-P", "-m", "streamscene.models.assistant", *modules]
+        quiet = subprocess.DEVNULL
+        with suppress(OSError):
+            atexit.register(subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet).kill)
 
 
 def _places() -> list[tuple[Path, tuple[str, ...]]]:
