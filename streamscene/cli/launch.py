@@ -57,7 +57,7 @@ def launch(
         side_by_side = len(site.cameras) > 1 and any(camera.spec.realtime for camera in site.cameras)
         if live or side_by_side or cluster is not None:
             log_to_stderr(timed=True)
-            with open_machines(cluster, site.cameras, state) as machines:
+            with open_machines(cluster, site.cameras, kept) as machines:
                 if bus and state:
                     log.info("Publishing on %s, with state in %s.", bus.address, state.folder)
                 _supervise(site, hub, lines, signals, machines)
