@@ -16,6 +16,8 @@ from streamscene_regions.numbering import carried_over, landmarks, renumbered
 from streamscene_regions.superpixels import grown
 
 NICENESS = 10
+LEAST_WIDTH = 0.015
+"""Of the square root of the picture's area."""
 
 
 def divide(order: Order) -> Outcome:
@@ -23,8 +25,7 @@ def divide(order: Order) -> Outcome:
 
     chart, marks = order.chart, landmarks(order.bgr)
     labels: Ints = segment(order.bgr, superpixels=order.superpixels, calibration=order.calibration)[0].labels
-    sizes = np.bincount(labels.ravel())
-    labels = grown(labels, (sizes >= min(order.min_share * labels.size, sizes.max()))[labels])
+    labels = tidied(labels, order.min_share)
     old = unpacked(chart.found["map"]) if chart.found else ss.Regions()
     if chart.moved:
         before = carried_over(old.labels, chart.landmarks, marks, labels.shape)
@@ -42,6 +43,15 @@ def divide(order: Order) -> Outcome:
         "map": packed(labels),
     }
     return Outcome(found, marks)
+
+
+def tidied(labels: Ints, min_share: float) -> Ints:
+    """What is thin or small is no ground to stand on, and goes to the regions around it."""
+    window = np.ones((max(1, round(LEAST_WIDTH * labels.size**0.5)) | 1,) * 2, np.uint8)
+    if min_share and (inner := np.asarray(cv2.morphologyEx(labels, cv2.MORPH_GRADIENT, window)) == 0).any():
+        labels = grown(labels, inner)
+    sizes = np.bincount(labels.ravel())
+    return grown(labels, (sizes >= min(min_share * labels.size, sizes.max()))[labels])
 
 
 def _described(inside: Flags, order: Order) -> dict[str, Any]:

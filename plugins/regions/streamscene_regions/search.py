@@ -121,13 +121,8 @@ class Search:
             inside = labels == region
             pieces = np.vstack([self._branches[:, inside], self._seeded(inside)])
             pieces ^= 2 * pieces.sum(axis=1, keepdims=True) > sizes[region]
-            pieces = pieces[
-                list(
-                    {
-                        each.tobytes(): row for row, each in enumerate(pieces) if each.sum() >= least_size
-                    }.values()
-                )
-            ]
+            distinct = {each.tobytes(): row for row, each in enumerate(pieces) if each.sum() >= least_size}
+            pieces = pieces[list(distinct.values())]
             taken = pieces @ appearance.counts[inside]
             gains = appearance.log_likelihood(taken) + appearance.log_likelihood(sums[region] - taken)
             gains -= appearance.log_likelihood(sums[region])

@@ -33,7 +33,7 @@ class RegionsStage(ss.Stage):
         superpixels: int = Field(1000, ge=50, le=2000)
         """More give finer regions, and take longer."""
         min_share: float = Field(0.005, ge=0, le=1)
-        """A region with less of the picture, such as a post or a road marking, goes to those around it."""
+        """Regions with less of the picture, and thin strips such as road markings, go to their neighbours."""
         calibration: Path | None = None
         """A file from `streamscene calibrate-regions`, in place of the built-in constants."""
         draw: bool = True

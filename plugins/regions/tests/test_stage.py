@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from streamscene_regions import errand
 from streamscene_regions.chart import packed, unpacked
+from streamscene_regions.division import tidied
 from streamscene_regions.numbering import carried_over, landmarks, renumbered
 from streamscene_regions.stage import LAG_FRAMES, RegionsStage
 
@@ -116,6 +117,14 @@ def test_numbers_follow_the_ground_when_the_camera_is_nudged():
     old, new = np.s_[:280, :360], np.s_[20:, 60:]
     before = carried_over(strips[old], landmarks(picture[old]), landmarks(picture[new]), (280, 360))
     assert renumbered(strips[new] - 1, before, 20)[0, ::60].tolist() == [2, 3, 4, 5, 6, 20]
+
+
+def test_markings_and_specks_go_to_the_ground_around_them():
+    ground = np.where(np.indices((288, 384))[1] < 200, 1, 2).astype(np.uint8)
+    marked = ground.copy()
+    marked[100:103, 20:200], marked[200:215, 50:65] = 2, 3
+    assert np.mean(tidied(marked, 0.005) != ground) < 0.0005
+    assert np.array_equal(tidied(marked, 0), marked)
 
 
 def test_a_dark_picture_is_not_divided_until_there_is_light(street):
