@@ -10,7 +10,7 @@ from http.client import HTTPConnection
 from http.server import ThreadingHTTPServer
 from pathlib import Path
 
-import orjson
+import msgspec
 from streamscene_notify.mqtt import Mqtt
 from streamscene_notify.webhook import Webhook
 
@@ -24,7 +24,7 @@ EVENTS = 500
 def post(port: int, events: list) -> None:
     with closing(HTTPConnection("127.0.0.1", port)) as connection:
         for event in events:
-            connection.request("POST", "/", orjson.dumps(event))
+            connection.request("POST", "/", msgspec.json.encode(event))
             connection.getresponse().read()
 
 

@@ -14,8 +14,8 @@ from time import monotonic, process_time
 from typing import NamedTuple
 from unittest.mock import patch
 
+import msgspec
 import numpy as np
-import orjson
 
 import streamscene as ss
 from benchmarks import probes
@@ -99,7 +99,7 @@ def profile(source: ss.Source, most: int | None = None, skip: int = 0, **options
         for sample in islice(samples, most):
             marks.append(process_time())
             for message in pipeline.step(sample):
-                orjson.dumps(message)
+                msgspec.json.encode(message)
             tracks.append(len(pipeline.value(ss.Tracks) or ()))
             marks.append(process_time())
     if pipeline.failures:

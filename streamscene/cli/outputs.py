@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Self
 
-import orjson
+import msgspec
 
 from streamscene.bus.wire import opened
 from streamscene.values.errors import StreamsceneError
@@ -13,6 +13,7 @@ from streamscene.values.messages import Message
 
 BUFFER_BYTES = 1 << 16
 VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".avi", ".ts", ".webm")
+_ENCODER = msgspec.json.Encoder()
 
 
 def check_outputs(jsonl: str | None, render: str | None, inputs: Iterable[str | Path | None] = ()) -> None:
@@ -63,8 +64,7 @@ class JsonLines:
 
     def write(self, messages: list[Message]) -> None:
         if self._target is not None:
-            for message in messages:
-                self._pending += orjson.dumps(opened(message), None, orjson.OPT_APPEND_NEWLINE)
+            self._pending += _ENCODER.encode_lines(map(opened, messages))
             if len(self._pending) > BUFFER_BYTES:
                 self.flush()
 

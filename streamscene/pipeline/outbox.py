@@ -3,14 +3,17 @@
 import re
 import time
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
-import orjson
+import msgpack
+import msgspec
 
 from streamscene.values.messages import WIRE_VERSION, Events, Message
 
 _KIND = re.compile(r"[\w.-]{1,100}", re.ASCII)
 MOST_DATA_BYTES = 4 << 20
+MOST_DATA_LEVELS = 250
 NUMBERING_WAIT_S = 2.0
 
 
@@ -72,14 +75,28 @@ def _plain(data: dict[str, Any]) -> dict[str, Any]:
 
     Anything else raises here, inside the stage that said it.
     """
-    text = orjson.dumps(data, _listed, orjson.OPT_NON_STR_KEYS)
+    text = msgspec.json.encode(data, enc_hook=_listed)
     if len(text) > MOST_DATA_BYTES:
         raise ValueError(f"a message's data is at most {MOST_DATA_BYTES >> 20} MB")
-    copy: dict[str, Any] = orjson.loads(text)
+    copy: dict[str, Any] = msgspec.json.decode(text)
+    if text.count(b"[") + text.count(b"{") > MOST_DATA_LEVELS and _levels(copy) > MOST_DATA_LEVELS:
+        raise ValueError(f"a message's data is nested at most {MOST_DATA_LEVELS} deep")
+    msgpack.packb(copy)  # It refuses whole numbers of more than 64 bits.
     return copy
 
 
+def _levels(data: dict[str, Any]) -> int:
+    level: list[Any] = [data]
+    count = 0
+    while level:
+        inside = chain.from_iterable(each.values() if type(each) is dict else each for each in level)
+        level, count = [each for each in inside if type(each) in (dict, list)], count + 1
+    return count
+
+
 def _listed(value: Any) -> Any:
+    if value is None or isinstance(value, bool):  # Only keys come here, as from a count of labels.
+        return msgspec.json.encode(value).decode()
     if not hasattr(value, "tolist"):
-        raise TypeError
+        raise TypeError(f"a message cannot hold a {type(value).__name__}")
     return value.tolist()

@@ -1,3 +1,4 @@
+import json
 import sys
 
 import numpy as np
@@ -95,7 +96,14 @@ def test_a_stage_that_raises_is_named_and_costs_only_its_dependants_that_frame()
 
 
 @pytest.mark.parametrize(
-    "action", [lambda s: s.emit("a/b"), lambda s: s.emit("x", y={1}), lambda s: s.publish("")]
+    "action",
+    [
+        lambda s: s.emit("a/b"),
+        lambda s: s.emit("x", y=object()),
+        lambda s: s.emit("x", y=2**70),
+        lambda s: s.emit("x", y=json.loads("[" * 600 + "]" * 600)),
+        lambda s: s.publish(""),
+    ],
 )
 def test_what_cannot_be_sent_fails_its_stage_and_is_reported_once_a_minute(action):
     class Odd(ss.Stage):
@@ -110,10 +118,13 @@ def test_data_is_copied_as_plain_finite_values():
     class Arrays(ss.Stage):
         def process(self) -> None:
             self.emit(
-                "x", a=np.array([[1.5, np.nan]])[:, ::-1], b={7: np.int8(3)}, c=(np.True_, float("inf"))
+                "x",
+                a=np.array([[1.5, np.nan]])[:, ::-1],
+                b={7: np.int8(3), None: 1},
+                c=(np.True_, float("inf")),
             )
 
-    assert said(frame(0), stages=[Arrays]) == [("x", [[None, 1.5]], {"7": 3}, [True, None])]
+    assert said(frame(0), stages=[Arrays]) == [("x", [[None, 1.5]], {"7": 3, "null": 1}, [True, None])]
 
 
 def test_a_stage_sees_this_frames_earlier_events_and_events_count_from_one():
