@@ -58,7 +58,8 @@ class Health:
     @property
     def status(self) -> str:
         """One of starting, up, stalled, down and ended."""
-        if self._link == "up" or (self._link == "starting" and self.state and not self.listing.live):
+        # A file never says that it is up, and a plugin's source need not.
+        if self._link == "up" or (self._link == "starting" and "camera.stats" in self.state):
             patience_s = max(SILENT_S, SILENT_FRAMES / (self.data("camera.stats").get("fps") or math.inf))
             return "up" if time.monotonic() - self.heard < patience_s else "stalled"
         return self._link

@@ -153,6 +153,14 @@ def test_metrics_follow_a_camera_through_a_restart(serve_page, monkeypatch):
     assert metrics(served)["camera_up", "door"] == metrics(served)["camera_fps", "door"] == 0
 
 
+def test_a_source_that_never_says_it_is_up_is_up_once_it_gives_frames(serve_page, monkeypatch):
+    monkeypatch.setattr(health, "SILENT_S", 1e6)
+    served = serve_page()
+    served.publish("flow.field", "yard", flows=[])
+    served.publish("camera.stats", fps=25, dropped=0)
+    assert [each["status"] for each in served.fetch("/api/cameras").json()] == ["up", "starting"]
+
+
 def test_health_fails_for_a_stuck_loop_and_not_for_a_dead_camera(serve_page, monkeypatch):
     served = serve_page()
     served.send(event("camera.down", reason="unplugged"))

@@ -1,6 +1,6 @@
 // The view of alerts and of the journal's history. Its filters are in the address, so they can be bookmarked.
 
-import { address, get, post } from "./api.js";
+import { address, get, post, refresher } from "./api.js";
 import { eventList } from "./cards.js";
 import { h, keyed, set, write } from "./dom.js";
 import { kindTitle } from "./format.js";
@@ -10,6 +10,7 @@ import { empty } from "./parts.js";
 import { complain } from "./toasts.js";
 
 const PAGE = 36;
+const KINDS_MS = 5000;
 const PERIODS = [["", "Any time"], ["3600", "Last hour"], ["86400", "Last 24 hours"], ["604800", "Last 7 days"], ["custom", "From … to …"]];
 
 export function alertsView(query, signal) {
@@ -73,7 +74,10 @@ export function alertsView(query, signal) {
   }, signal);
   const offerKinds = (kinds) => controls.kind.offer([["", "Alerts"], ["*", "All events"], ...kinds.map((kind) => [kind, kindTitle(kind)])]);
   offerKinds([]);
-  get("kinds").then(offerKinds, () => {});
+  const loadKinds = refresher(() => get("kinds"), offerKinds);
+  const timer = setInterval(() => link.online && !document.hidden && loadKinds(), KINDS_MS);
+  signal.addEventListener("abort", () => clearInterval(timer));
+  loadKinds();
   all.disabled = true;
   return h(
     "div.view",

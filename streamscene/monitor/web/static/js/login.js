@@ -4,7 +4,7 @@ import { post } from "./api.js";
 import { h, write } from "./dom.js";
 
 export function loginView() {
-  const token = h("input", { type: "password", id: "token", autocomplete: "current-password", required: true, autofocus: true });
+  const token = h("input", { type: "password", id: "token", autocomplete: "current-password", required: true });
   const problem = h("p.problem", { role: "alert" });
   const onsubmit = (event) => {
     event.preventDefault();
