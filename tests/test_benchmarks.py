@@ -13,7 +13,7 @@ from tests.rtsp import program
 from tests.running import PATIENCE_S
 
 ROOT = Path(__file__).parents[1]
-SECTIONS = "frames phases objects videos interfaces start replay table overhead plugins notify"
+SECTIONS = "frames phases objects videos interfaces live start replay table overhead plugins notify"
 
 
 @pytest.fixture(scope="module")
@@ -34,17 +34,22 @@ def cells(report, row, column):
     return [float(cell.replace(",", "")) for cell in found]
 
 
-def test_a_quick_run_measures_what_it_says(benchmarks, tmp_path):
-    (tmp_path / "video/yard").mkdir(parents=True)
-    write_clip(tmp_path / "video/yard/video.mp4", numbered(20))
-    (tmp_path / "mot/pair").mkdir(parents=True)
+@pytest.fixture(scope="module")
+def report(benchmarks, tmp_path_factory):
+    data = tmp_path_factory.mktemp("data")
+    (data / "video/yard").mkdir(parents=True)
+    write_clip(data / "video/yard/video.mp4", numbered(20))
+    (data / "mot/pair").mkdir(parents=True)
     boxes = (f"{frame},-1,{left + frame},50,20,40,0.9\n" for frame in range(1, 31) for left in (10, 200))
-    (tmp_path / "mot/pair/det.txt").write_text("".join(boxes))
+    (data / "mot/pair/det.txt").write_text("".join(boxes))
 
-    done = benchmarks(*SECTIONS.split(), "--data", tmp_path)
+    done = benchmarks(*SECTIONS.split(), "--data", data)
 
     assert done.returncode == 0, done.stderr
-    report = done.stdout
+    return done.stdout
+
+
+def test_a_quick_run_measures_what_it_says(report):
     assert re.findall(r"^## (\w+)", report, re.MULTILINE) == SECTIONS.split()
     assert len(cells(report, r"240p H\.26[45], 0\.\d Mbit/s", "p99 without decoding")) == 2
     assert cells(report, "10", "Tracks") == pytest.approx([10, 10], abs=3)
@@ -57,12 +62,10 @@ def test_a_quick_run_measures_what_it_says(benchmarks, tmp_path):
     assert cells(report, "webhook", "Events that arrived") == [20]
 
 
-def test_live_cameras_are_measured_with_their_workers(benchmarks):
+def test_live_cameras_are_measured_with_their_workers(report):
     program("mediamtx")
-    done = benchmarks("live")
-    assert done.returncode == 0, done.stderr
-    assert len(cells(done.stdout, "streamscene, [12] at once", "Cameras per core")) == 2
-    assert cells(done.stdout, "each further camera", "USS, MB")[0] > 0
+    assert len(cells(report, "streamscene, [12] at once", "Cameras per core")) == 2
+    assert cells(report, "each further camera", "USS, MB")[0] > 0
 
 
 def test_a_wrong_section_or_folder_is_refused(benchmarks, tmp_path):
