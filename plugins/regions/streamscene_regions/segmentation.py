@@ -77,7 +77,12 @@ def segment(
             chosen.append((score, regions))
             if len(chosen) == count:
                 break
-    return [Segmentation(_painted(regions, parts, pixels.shape[:2]), score) for score, regions in chosen]
+    painted: list[Segmentation] = []
+    for score, regions in chosen:
+        labels = _painted(regions, parts, pixels.shape[:2])
+        if not any(np.array_equal(labels, each.labels) for each in painted):  # In a tiny picture they may be.
+            painted.append(Segmentation(labels, score))
+    return painted
 
 
 def search_of(seen: Survey, calibration: Calibration, tuning: Tuning) -> Search:

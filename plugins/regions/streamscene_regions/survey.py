@@ -13,6 +13,8 @@ from streamscene_regions.words import colour_words, texture_words
 
 SUPERPIXELS = 1_000
 MOST_ASPECT = 16
+LEAST_WHITE = 60
+"""With fewer levels than this, their steps would look like contours."""
 LEAST_CELLS = 150
 LAB_SCALES_PX, WORD_SCALES_PX = (0.8, 2.5, 7.0), (3.0, 7.0, 16.0)
 
@@ -30,7 +32,8 @@ def survey(pixels: NDArray[Any], cells: int) -> Survey:
     """Measure a grey or BGR picture of 8 or 16 bits, at the size where it has about this many superpixels."""
     size = _working_size(pixels.shape[1], pixels.shape[0], cells)
     small = np.atleast_3d(cv2.resize(pixels, size, interpolation=cv2.INTER_AREA))
-    bgr = np.broadcast_to(small, (*small.shape[:2], 3)).astype(np.float32) / np.iinfo(pixels.dtype).max
+    bgr = np.broadcast_to(small, (*small.shape[:2], 3)).astype(np.float32)
+    bgr = np.minimum(bgr / _white(bgr, np.iinfo(pixels.dtype).max), 1)
     lab = np.asarray(cv2.cvtColor(bgr, cv2.COLOR_BGR2Lab), np.float32)
     parts = superpixels(lab)
     words = colour_words(lab), texture_words(lab)
@@ -50,6 +53,12 @@ def survey(pixels: NDArray[Any], cells: int) -> Survey:
     cues += [np.log(parts.along_borders(_blurred(slope, 12)) + floor) for slope, floor in slopes[:2]]
     cues += [np.full(len(first), cues[index].mean()) for index in (0, 1, 8, 9)]
     return Survey(parts, colours, textures, np.stack([*cues, np.log(parts.lengths)], axis=1))
+
+
+def _white(bgr: Floats, top: int) -> float:
+    """A dim picture is brightened by whole stops, as is one with 10 or 12 bits in a file of 16."""
+    brightest = max(float(np.quantile(bgr.max(axis=2), 0.999)), LEAST_WHITE)
+    return top / 2.0 ** math.floor(math.log2(top / brightest))
 
 
 def _working_size(width: int, height: int, cells: int) -> tuple[int, int]:

@@ -58,11 +58,13 @@ def test_texture_alone_tells_regions_apart():
     [
         lambda bgr: cv2.cvtColor(bgr, cv2.COLOR_BGR2GRAY),
         lambda bgr: bgr.astype(np.uint16) * 257,
+        lambda bgr: bgr.astype(np.uint16) * 16,
+        lambda bgr: bgr // 4,
         lambda bgr: bgr / 255,
         lambda bgr: cv2.cvtColor(bgr, cv2.COLOR_BGR2BGRA),
         np.asfortranarray,
     ],
-    ids=["grey", "16 bits", "floats", "alpha", "by columns"],
+    ids=["grey", "16 bits", "12 bits", "dim", "floats", "alpha", "by columns"],
 )
 def test_any_kind_of_array_gives_the_regions(street, saved):
     assert covering(street[1], best(saved(street[0]))) > 0.85
@@ -75,6 +77,10 @@ def test_colours_hidden_by_alpha_make_no_regions(street):
 @pytest.mark.parametrize("shape", [(1, 1), (2, 3), (1, 40_000), (3000, 2), (90, 120, 3)])
 def test_a_blank_picture_of_any_shape_is_one_region(shape):
     assert np.array_equal(best(np.full(shape, 90, np.uint8)), np.ones(shape[:2]))
+
+
+def test_one_pixel_has_no_alternatives():
+    assert len(segment(np.zeros((1, 1), np.uint8), 3)) == 1
 
 
 def test_noise_is_one_region():
