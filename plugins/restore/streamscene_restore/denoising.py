@@ -91,9 +91,9 @@ def by_prior(noisy: Floats, sigma: float, manifold: Manifold) -> Floats:
         means = patches.mean(1, keepdims=True)
         cleaned, doubts = manifold.clean(patches - means, sigma**2 / coupling)
         pixels = pixels_of(corners, side, noisy.shape[1])
-        weight = np.broadcast_to(1 / doubts[:, None], pixels.shape)
+        weight = np.broadcast_to(np.reciprocal(doubts[:, None]), pixels.shape)
         total, weights = np.zeros((2, *noisy.shape), np.float32)
-        scatter(total, pixels, np.asarray((cleaned + means) * weight, np.float32))
+        scatter(total, pixels, (cleaned + means) * weight)
         scatter(weights, pixels, weight)
         estimate: Floats = total / weights
         current = (noisy + coupling * estimate) / (1 + coupling)

@@ -40,7 +40,7 @@ class Field:
         direction, last = np.zeros_like(residual), 1.0
         for _ in range(steps):
             size = float(residual @ (residual / diagonal))
-            direction = residual / diagonal + size / last * direction
+            direction = np.asarray(residual / diagonal + size / last * direction, np.float32)
             trial.put(free, direction)
             pull = self.gradient(trial).take(free)
             if size < 1e-6 or (curvature := direction @ pull) <= 0:

@@ -41,7 +41,8 @@ def _first_choices(patches: Floats, planes: int, undo: Indices) -> Indices:
     side = round(patches.shape[1] ** 0.5)
     tensors = []
     for order in undo:
-        down, across = (np.gradient(patches[:, order].reshape(-1, side, side), axis=axis) for axis in (1, 2))
+        squares = patches[:, order].reshape(-1, side, side)
+        down, across = (np.asarray(np.gradient(squares, axis=axis)) for axis in (1, 2))
         tensors.append(np.square(across + 1j * down).sum((1, 2)))  # Its angle is twice the gradients'.
     strength = (down**2 + across**2).sum((1, 2))
     turns = np.abs(np.angle(np.array(tensors) * np.exp(-0.25j * np.pi))).argmin(0)

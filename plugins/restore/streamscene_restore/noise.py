@@ -59,7 +59,7 @@ def noise_of_planes(image: planes.Image) -> Floats:
 
 def _level(detail: Floats, measure: Floats, clipped_share: np.ndarray) -> float:
     """Begin with the plainest blocks, and take in all those that the noise so far explains."""
-    least = np.quantile(detail, min(1, max(PLAINEST_SHARE, 8 / len(detail))))
+    least = float(np.quantile(detail, min(1, max(PLAINEST_SHARE, 8 / len(detail)))))
     variance = 0.0
     for _ in range(ROUNDS):
         plain = detail <= max(least, EXPLAINED * variance)

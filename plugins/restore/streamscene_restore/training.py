@@ -16,7 +16,7 @@ from streamscene_restore.prior import MOST_PLANES, SIDES, Prior
 SCALES = (1, 0.7, 0.5)
 LEAST_SIDE, MOST_SIDE, MOST_PICTURES = 32, 640, 100
 RANKS = {"fine": 32, "coarse": 48}
-PATCHES_PER_PLANE = 1500
+PATCHES_PER_PLANE, MOST_PATCHES = 1500, 50_000
 
 
 def train(images: Iterable[planes.Image], *, hyperplanes: int = 24, rounds: int = 16, seed: int = 0) -> Prior:
@@ -34,9 +34,10 @@ def train(images: Iterable[planes.Image], *, hyperplanes: int = 24, rounds: int 
     views = [view for each in samples for view in each]
     if not any(np.ptp(view) for view in views):
         raise ss.StreamsceneError("the pictures are blank, so there is nothing to learn from")
+    count = min(hyperplanes * PATCHES_PER_PLANE, MOST_PATCHES)
     manifolds = (
         fit_manifold(
-            partial(_draw, views, side, hyperplanes * PATCHES_PER_PLANE, rng),
+            partial(_draw, views, side, count, rng),
             hyperplanes,
             RANKS[name],
             rounds,
