@@ -1,6 +1,7 @@
 """A worker process on this machine."""
 
 import asyncio
+import mmap
 import os
 import signal
 import sys
@@ -9,6 +10,9 @@ from contextlib import suppress
 
 from streamscene.service import channel
 from streamscene.service.link import Exit
+
+_spare_notes: list[int] = []
+"""They are used again, so that a worker can be restarted while no file may grow."""
 
 
 class LocalLink:
@@ -19,7 +23,7 @@ class LocalLink:
         self._note: int | None = None
 
     async def open(self) -> None:
-        self._note = _new_note()
+        self._note = _spare_notes.pop() if _spare_notes else _new_note()
         # The spec, with its password, goes through the pipe. In a session of its own, Ctrl-C passes it by.
         self._process = await asyncio.create_subprocess_exec(
             *(sys.executable, "-P", "-m", "streamscene.service.worker", str(self._note)),
@@ -55,7 +59,9 @@ class LocalLink:
             return Exit(f"its process {how}", os.pread(self._note, 1, 0)[0])
         finally:
             if self._note is not None:
-                os.close(self._note)
+                with mmap.mmap(self._note, 1) as note:
+                    note[0] = 0
+                _spare_notes.append(self._note)
             self._process = self._note = None
 
 
