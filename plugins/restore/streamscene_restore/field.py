@@ -40,10 +40,11 @@ class Field:
         direction, last = np.zeros_like(residual), 1.0
         for _ in range(steps):
             size = float(residual @ (residual / diagonal))
-            direction = np.asarray(residual / diagonal + size / last * direction, np.float32)
+            direction = residual / diagonal + size / last * direction
             trial.put(free, direction)
             pull = self.gradient(trial).take(free)
             if size < 1e-6 or (curvature := direction @ pull) <= 0:
                 break
             plane.flat[free] += size / curvature * direction
-            residual, last = residual - size / curvature * pull, size
+            residual -= size / curvature * pull
+            last = size
