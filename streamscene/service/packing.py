@@ -1,6 +1,7 @@
-"""A stage's saved state as bytes: msgpack, with NumPy arrays in NumPy's own format and no pickle."""
+"""A stage's saved state as bytes: deflated msgpack, with NumPy arrays in NumPy's own format and no pickle."""
 
 import io
+import zlib
 from typing import Any
 
 import msgpack
@@ -10,14 +11,13 @@ _ARRAY, _LONG_INTEGER = 1, 2
 
 
 def pack_state(state: dict[str, Any]) -> bytes:
-    packed: bytes = msgpack.packb(state, default=_extend)
-    return packed
+    return zlib.compress(msgpack.packb(state, default=_extend), 1)
 
 
 def unpack_state(packed: bytes | None) -> dict[str, Any] | None:
     if packed is None:
         return None
-    state: dict[str, Any] = msgpack.unpackb(packed, ext_hook=_restore, strict_map_key=False)
+    state: dict[str, Any] = msgpack.unpackb(zlib.decompress(packed), ext_hook=_restore, strict_map_key=False)
     return state
 
 
