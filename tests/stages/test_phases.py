@@ -1,3 +1,4 @@
+import zlib
 from collections import Counter
 
 import numpy as np
@@ -90,7 +91,7 @@ def test_a_flow_drifts_with_its_route_and_memory_stays_flat():
     road, sizes = Road(phases__phase_s=10), []
     for y in range(200, 290, 6):
         road.drive(stream([[(20, y), (620, y)]], 0.2, 70))
-        sizes.append(len(pack_state(road.pipeline.save())))
+        sizes.append(len(zlib.decompress(pack_state(road.pipeline.save()))))
     assert sizes[-1] < 1.1 * sizes[8]
     latest = road.said("flow.passed")[-1]["flow"]
     assert np.mean(road.field()[latest]["path"], axis=0)[1] > 250
