@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from functools import lru_cache, partial
 from typing import Annotated, Any, Literal, TypeVar
 
-import orjson
+import msgspec
 from aiohttp import web
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -172,7 +172,7 @@ def filled(form: type[F], given: bytes | dict[str, str]) -> F:
 
 
 def json(value: object) -> web.Response:
-    return web.Response(body=orjson.dumps(value), content_type="application/json")
+    return web.Response(body=msgspec.json.encode(value), content_type="application/json")
 
 
 def _jpeg(content: bytes | None, headers: dict[str, str]) -> web.Response:

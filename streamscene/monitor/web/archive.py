@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import orjson
+import msgspec
 
 from streamscene.bus import wire
 from streamscene.values.errors import StreamsceneError
@@ -112,4 +112,4 @@ class Archive:
 
 
 def _json(values: list[Any]) -> str:
-    return orjson.dumps(values).decode()
+    return msgspec.json.encode(values).decode()

@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import count
 from typing import Any
 
-import orjson
+import msgspec
 from aiohttp import WSCloseCode, WSMsgType, web
 
 from streamscene.monitor.shapes import read_shapes
@@ -53,8 +53,10 @@ class Audience:
         try:
             async for said in socket:
                 try:
-                    self._obey(viewer, orjson.loads(said.data) if said.type is WSMsgType.TEXT else None)
-                except (ValueError, TypeError, KeyError, AttributeError):
+                    self._obey(
+                        viewer, msgspec.json.decode(said.data) if said.type is WSMsgType.TEXT else None
+                    )
+                except (msgspec.DecodeError, RecursionError, TypeError, KeyError, AttributeError):
                     await socket.close(code=WSCloseCode.POLICY_VIOLATION)
         finally:
             feeding.cancel()
@@ -91,7 +93,7 @@ class Audience:
             "alerts": self._ledger.summary,
             "cameras": [camera.summary() for camera in self._site.cameras.values()],
         }
-        return orjson.dumps(status).decode()
+        return msgspec.json.encode(status).decode()
 
     def _obey(self, viewer: Viewer, request: Any) -> None:
         if "received" in request:
@@ -121,7 +123,7 @@ class Audience:
             return
         # What was drawn before the watching began is known only here.
         state = {kind: message["data"] for kind, message in dict(health.state).items()} | picture["state"]
-        header = orjson.dumps(
+        header = msgspec.json.encode(
             {
                 "camera": camera,
                 "frame": picture["frame"],
