@@ -21,6 +21,8 @@ HARMLESS_LEVELS = 1.0
 """The most that the filter may change a key frame's luma, as a root mean square, and still be left out."""
 # Packets between two trials. An encoder's first key frames are its worst, so the pauses begin short.
 FIRST_PAUSE, LONGEST_PAUSE = 25, 750
+LONGEST_GROUP = 150
+"""The most packets from one key frame to the next. Errors add up all that way, in a good stream too."""
 
 
 class Decoder:
@@ -30,6 +32,8 @@ class Decoder:
         self._context = self._exact = stream.codec_context
         self._pause = FIRST_PAUSE
         self._wait = 0 if self._exact.name in FILTERED and not exact else math.inf
+        self._since_key, self._longest_group = 0, 0
+        self._group_known = self._wait == 0 and _begins_with_short_group(stream)
 
     @property
     def filtering(self) -> bool:
@@ -38,13 +42,31 @@ class Decoder:
     def decode(self, packet: "av.Packet[Any] | None") -> list[VideoFrame]:
         pictures = self._context.decode(packet)
         self._wait -= 1
+        self._since_key += 1
+        if packet is not None and packet.is_keyframe:
+            self._at_key_frame(packet, pictures)
+        return pictures
+
+    def _at_key_frame(self, packet: "av.Packet[Any]", pictures: list[VideoFrame]) -> None:
+        """The filter can come back only at a key frame, so it goes only once they prove frequent."""
+        self._longest_group, self._since_key = max(self._longest_group, self._since_key), 0
+        known, self._group_known = self._group_known, True
+        due = not self.filtering if self._longest_group > LONGEST_GROUP else known and self._wait < 0
         # Where frames are reordered, a decoder that starts here might lose those that come before.
-        if self._wait < 0 and packet is not None and packet.is_keyframe and not self._context.has_b_frames:
+        if due and not self._context.has_b_frames:
             with suppress(av.FFmpegError):
                 self._try_other(packet, pictures)
             self._wait = self._pause if self.filtering else LONGEST_PAUSE
             self._pause = min(2 * self._pause, LONGEST_PAUSE)
-        return pictures
+        elif not self.filtering:
+            self._pass_headers(packet)
+
+    def _pass_headers(self, packet: "av.Packet[Any]") -> None:
+        """New settings may be sent only once. Without them the idle decoder would wake up to garbage."""
+        self._exact.skip_frame = "ALL"
+        with suppress(av.FFmpegError):
+            self._exact.decode(packet)
+        self._exact.skip_frame = "DEFAULT"
 
     def _try_other(self, packet: "av.Packet[Any]", pictures: list[VideoFrame]) -> None:
         if self.filtering:
@@ -53,8 +75,9 @@ class Decoder:
             other = self._exact
             other.flush_buffers()
         difference = _difference(pictures, other.decode(packet))
-        if difference is not None and (difference <= HARMLESS_LEVELS) == self.filtering:
-            self._context = other
+        if difference is not None:
+            harmless = difference <= HARMLESS_LEVELS and self._longest_group <= LONGEST_GROUP
+            self._context = other if harmless == self.filtering else self._context
 
     def _unfiltered(self) -> VideoCodecContext:
         """PyAV takes the option only before a decoder opens."""
@@ -64,6 +87,14 @@ class Decoder:
         context.color_range, context.colorspace = exact.color_range, exact.colorspace
         context.options = {"skip_loop_filter": "all"}
         return context
+
+
+def _begins_with_short_group(stream: VideoStream) -> bool:
+    """Whether an index of every frame, as in an MP4, says so."""
+    entries = stream.index_entries
+    if not 0 < stream.frames == len(entries):
+        return False
+    return len(entries) <= LONGEST_GROUP or any(each.is_keyframe for each in entries[1 : LONGEST_GROUP + 1])
 
 
 def _difference(these: list[VideoFrame], those: list[VideoFrame]) -> float | None:

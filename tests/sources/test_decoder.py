@@ -54,5 +54,38 @@ def test_the_filter_comes_and_goes_with_the_streams_quality(tmp_path, monkeypatc
     path = tmp_path / "day-and-night.h264"
     path.write_bytes(b"".join(clip(tmp_path / "part.h264", qp, count=20).read_bytes() for qp in (25, 44, 25)))
     found = errors(path)
-    assert found[5:20].all() and found[45:].all()
+    assert found[11:20].all() and found[45:].all()
     assert not found[21:40].any()
+
+
+@pytest.mark.parametrize("name", ["rare.mp4", "rare.ts"])
+def test_a_stream_with_rare_key_frames_keeps_the_filter(tmp_path, name):
+    assert not errors(clip(tmp_path / name, 25, count=340, g="160", sc_threshold="0")).any()
+
+
+@pytest.mark.parametrize("codec", ["libx264", "libx265"])
+def test_the_filter_comes_back_for_good_once_key_frames_grow_rare(tmp_path, monkeypatch, codec):
+    monkeypatch.setattr(decoder, "LONGEST_GROUP", 20)
+    monkeypatch.setattr(decoder, "LONGEST_PAUSE", 100)
+    path = tmp_path / ("smart.h264" if codec == "libx264" else "smart.h265")
+    parts = (clip(path, 25, codec, n, g=g) for n, g in [(30, "10"), (30, "30"), (150, "10")])
+    path.write_bytes(b"".join(part.read_bytes() for part in parts))
+    found = errors(path)
+    assert found[11:60].all() and not found[61:].any()
+
+
+def test_an_indexed_file_goes_without_the_filter_from_its_second_frame(tmp_path):
+    assert errors(clip(tmp_path / "long.mp4", 25, count=160))[1:].all()
+
+
+def with_headers_once(path):
+    units = path.read_bytes().split(b"\0\0\1")[1:]
+    return b"".join(b"\0\0\1" + each for n, each in enumerate(units) if n < 2 or each[0] & 31 not in (7, 8))
+
+
+def test_settings_that_are_sent_once_reach_the_idle_decoder_too(tmp_path, monkeypatch):
+    monkeypatch.setattr(decoder, "LONGEST_PAUSE", 25)
+    parts = (clip(tmp_path / "part.h264", qp, count=n, coder="vlc") for qp, n in [(25, 20), (22, 60)])
+    path = tmp_path / "changed.h264"
+    path.write_bytes(b"".join(map(with_headers_once, parts)))
+    assert 0 < errors(path).max() < 2

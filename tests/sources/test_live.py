@@ -22,7 +22,7 @@ from tests.sources.watching import eventually, links, next_link, next_samples, u
 @pytest.fixture
 def watch():
     with ExitStack() as stack:
-        yield lambda url: stack.enter_context(closing(ss.open_source(url).read()))
+        yield lambda url, **options: stack.enter_context(closing(ss.open_source(url, **options).read()))
 
 
 @pytest.fixture
@@ -55,8 +55,8 @@ def test_frames_that_span_packets_decode_exactly_as_from_a_file(rtsp_camera, tmp
     images = [np.vstack(pair) for pair in zip(numbered(20), noise, strict=True)]
     options = {"x265-params": "log-level=none:bframes=0:pools=none"} if codec == "libx265" else None
     clip = write_clip(tmp_path / "clip.mp4", images, 60, codec=codec, options=options)
-    truth = [sample.values[0].luma for sample in ss.open_source(clip).read()]
-    for _, (frame,) in next_samples(watch(rtsp_camera(clip=clip).url), framing.TRIAL_FRAMES + 20):
+    truth = [sample.values[0].luma for sample in ss.open_source(clip, exact=True).read()]
+    for _, (frame,) in next_samples(watch(rtsp_camera(clip=clip).url, exact=True), framing.TRIAL_FRAMES + 20):
         assert np.array_equal(frame.luma, truth[number_of(frame)])
 
 
