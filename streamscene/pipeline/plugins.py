@@ -88,8 +88,8 @@ def finding_once() -> Iterator[None]:
 
 
 def describe(error: BaseException) -> str:
-    """An exception in one line."""
-    text = " ".join(str(error).split())
+    """An exception in one line that a message can carry, even if it names a file that is not in UTF-8."""
+    text = " ".join(str(error).split()).encode(errors="backslashreplace").decode()
     return text if isinstance(error, StreamsceneError) else f"{type(error).__name__}: {text}"
 
 

@@ -205,3 +205,13 @@ def test_a_plugins_tracks_are_made_finite_before_they_are_published():
 
     (message,) = ss.Pipeline(Items(frame(0)), stages=[Tracker])
     assert message["data"]["velocity"] == [[None, None]]
+
+
+def test_a_failure_that_names_a_file_in_another_encoding_is_reported_like_any_other():
+    class Reader(ss.Stage):
+        def process(self, moment: ss.Moment) -> None:
+            raise ValueError("cannot use caf\udce9.png")
+
+    messages = ss.run([np.zeros((64, 64), np.uint8)] * 2, fps=5, stages=[Reader])
+    reasons = [each["data"]["reason"] for each in messages if each["kind"] == "stage.failed"]
+    assert reasons == [r"ValueError: cannot use caf\udce9.png"]
