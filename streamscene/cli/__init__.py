@@ -1,10 +1,14 @@
 """The command line. Commands import what they need when they run, so that `--help` is quick."""
 
+import re
 import signal
 import sys
 
 from streamscene.service.process import log_to_stderr, use_one_thread
 from streamscene.values.errors import StreamsceneError
+
+# The parser repeats an argument that it cannot place, such as the rest of a password after a space.
+_STRAY_LOGIN = re.compile(r"(?<= )(?:\(.*|'[^']*)@.*", re.S)
 
 
 def main() -> None:
@@ -20,7 +24,8 @@ def main() -> None:
     try:
         sys.exit(app(sys.argv[1:] or ["--help"], standalone_mode=False))
     except typer.TyperException as error:
-        _fail(error.format_message(), error.exit_code)
+        hidden = "(not shown: it may hold a password, so put each URL in quotes)"
+        _fail(_STRAY_LOGIN.sub(hidden, error.format_message()), error.exit_code)
     except typer.Abort:
         sys.exit(1)
     except StreamsceneError as error:

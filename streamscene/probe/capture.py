@@ -1,6 +1,7 @@
 """A few seconds of a stream as they arrived. Nothing is decoded meanwhile, so the arrival times are true."""
 
 import os
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -22,9 +23,10 @@ from streamscene.sources.addresses import (
     url_address,
 )
 from streamscene.sources.clock import frame_interval_s
-from streamscene.sources.containers import NO_ANSWER, connect, explain, is_finite, video_stream
+from streamscene.sources.containers import NO_ANSWER, Unreadable, connect, explain, is_finite, video_stream
 from streamscene.sources.decoder import Decoder
 from streamscene.sources.live import CLOSED, SEGMENTED, UNSTAMPED
+from streamscene.sources.video import Decoding
 from streamscene.values.errors import StreamsceneError
 
 KEY_FRAME_WAIT_S = 20.0
@@ -76,7 +78,10 @@ def locate(spec: str) -> Address:
         return device_address(spec, None, None)
     if URL.fullmatch(spec):
         return url_address(spec)
-    raise StreamsceneError(f"{missing_file_shown(spec)}: no such file, and no URL such as rtsp://HOST/PATH")
+    if os.path.isdir(spec):  # noqa: PTH112
+        raise StreamsceneError(f"{spec} is a folder: give a video file or a camera's URL")
+    shown = missing_file_shown(spec) or '""'
+    raise StreamsceneError(f"{shown}: no such file, and no URL that starts with rtsp:// or http://")
 
 
 def capture(address: Address, seconds: float) -> Capture:
@@ -150,3 +155,17 @@ def _receive(
     if taken.live:
         silent = address.timeout_s and monotonic() - start - before_s >= address.timeout_s[1]
         taken.broke_off = NO_ANSWER if silent else CLOSED
+    elif address.timeout_s is None:
+        taken.broke_off = _early_end(address)
+
+
+def _early_end(address: Address) -> str | None:
+    """What a run would say of a file's end. To FFmpeg most cut files end normally."""
+    with connect(address) as container:
+        decoding = Decoding(container, video_stream(container), None, exact=True)
+        deque(decoding, 0)
+        try:
+            decoding.check_end()
+        except Unreadable as error:
+            return str(error)
+    return None

@@ -58,6 +58,8 @@ class Figures:
     uneven_frames: int
     damaged_frames: int
     broke_off: str | None
+    fps_measured: bool = True
+    """False for a recording with no timestamps, which plays at the declared rate or a usual one."""
 
 
 def measure(taken: Capture) -> Figures:
@@ -77,6 +79,7 @@ def measure(taken: Capture) -> Figures:
     stamps, arrivals = np.array(stamped).reshape(-1, 2).T
     fps, uneven = rate_of(stamps, decoder.reorder_depth)
     by_arrival = (count - 1) / max(taken.arrivals[-1].after_s - taken.arrivals[0].after_s, 1e-3)
+    measured = bool(fps) or live
     fps = fps or (by_arrival if live else declared or DEFAULT_FPS)
     timed = live and not taken.segmented and len(stamps) >= FEWEST_FOR_TIMING
     pace, jitter_s = timing_of(stamps, arrivals) if timed else (None, None)
@@ -101,6 +104,7 @@ def measure(taken: Capture) -> Figures:
         uneven_frames=uneven,
         damaged_frames=damaged,
         broke_off=taken.broke_off,
+        fps_measured=measured,
     )
 
 

@@ -117,7 +117,7 @@ def of_stream(figures: Figures) -> Iterator[Finding]:
             "warning",
             "damaged",
             f"{figures.damaged_frames} of {figures.frames} frames are damaged. The smears look like motion.",
-            "Check the cable or the radio link, or lower the bit rate.",
+            "Check the cable or the radio link, or lower the bit rate." if figures.live else "Copy it again.",
         )
     yield from _of_rate(figures)
     if figures.live:

@@ -36,7 +36,8 @@ def _stream(figures: Figures) -> Rows:
     yield "Codec", f"{codec} ({figures.profile})" if figures.profile else codec
     yield "Size", f"{figures.width}x{figures.height}"
     declared = f"{figures.declared_fps:.4g}" if figures.declared_fps else "none"
-    yield "Frame rate", f"{figures.fps:.1f} a second measured, {declared} declared"
+    how = "measured" if figures.fps_measured else "assumed for want of timestamps"
+    yield "Frame rate", f"{figures.fps:.1f} a second {how}, {declared} declared"
     bits = figures.bits_per_s
     yield "Bit rate", f"{bits / 1e6:.1f} Mbit/s" if bits >= 1e6 else f"{bits / 1e3:.0f} kbit/s"
     if figures.key_frame_s is None:

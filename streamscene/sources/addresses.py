@@ -30,7 +30,10 @@ HTTP_OPTIONS = {"analyzeduration": "200000", "fpsprobesize": "0"}
 URL = re.compile(
     r"\s*(?P<scheme>(?:rtsp|http)s?(?=:/)|[a-z][a-z\d+-]+(?=://)):/+(?P<rest>.*?)\s*", re.I | re.S
 )
-URL_IN_TEXT = re.compile(rf"(?:rtsp|http)s?(?:\+insecure)?://(?:[^\s/:]*:.{{0,{LONGEST_URL}}}@)?\S*", re.I)
+# A scheme with nothing or only dots after it is advice on how to write one.
+URL_IN_TEXT = re.compile(
+    rf'(?:rtsp|http)s?(?:\+insecure)?://(?![,."]*(?:\s|$))(?:[^\s/:]*:.{{0,{LONGEST_URL}}}@)?\S*', re.I
+)
 PLACE = r"(?P<host>[\w.-]+|\[[\da-f:.]+\])(?::(?P<port>\d{1,5}))?"
 SECRET_KEY = r"(?:user(?:name)?|usr|login\w*?|pass(?:word|wd)?|pwd?|token|auth\w*?|key|secret|sig\w*?)="
 # A raw password may hold any character, so the login runs to the last @, unless that lies in a parameter.
@@ -113,7 +116,7 @@ def url_address(spec: str) -> Address:
         raise StreamsceneError("a URL must start with rtsp://, rtsps://, http:// or https://")
     parts = SHAPES[0].fullmatch(url["rest"]) or SHAPES[1].fullmatch(url["rest"])
     if not parts or not 0 < (port := int(parts["port"] or PORTS[scheme])) < 65536:
-        raise StreamsceneError(f"the URL must look like {scheme}://user:password@host:port/path")
+        raise StreamsceneError(f"after {scheme}:// the URL must look like user:password@host:port/path")
     if parts["login"] and "@" in parts["path"] and not re.search(SECRET_KEY, parts["path"], re.I):
         raise StreamsceneError("cannot tell where the URL's password ends: write each @ in it as %40")
     host = parts["host"].lower()

@@ -205,3 +205,30 @@ def test_what_names_no_video_is_an_error_without_the_password(source):
     with pytest.raises(StreamsceneError) as caught:
         look(source)
     assert SECRET not in str(caught.value)
+
+
+@pytest.mark.parametrize("name", ["cut.mkv", "cut.avi"])
+def test_a_file_that_breaks_off_within_the_probe_does_not_work(tmp_path, name):
+    path = write_clip(tmp_path / name, numbered(100))
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    assert codes(look(path, 10)) == {"broke_off"}
+
+
+@pytest.mark.parametrize(("name", "word"), [("clip.h264", "assumed"), ("clip.mp4", "measured")])
+def test_only_a_rate_that_was_measured_is_called_so(tmp_path, name, word):
+    assert f"25.0 a second {word}" in describe(look(write_clip(tmp_path / name, numbered(20))), 100)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "advice"),
+    [
+        ([f"ftp://me:{SECRET}@127.0.0.1/cam"], "must start with rtsp://, rtsps://, http:// or https://"),
+        ([f"rtsp://me:{SECRET}"], "after rtsp:// the URL must look like user:password@host:port/path"),
+        ([f"me:{SECRET}@127.0.0.1/cam"], "no URL that starts with rtsp:// or http://"),
+        (["rtsp://me:two", SECRET, f"{SECRET}@127.0.0.1/cam"], "put each URL in quotes"),
+        (["."], "is a folder"),
+    ],
+)
+def test_a_mistyped_url_gets_advice_that_can_be_read_and_holds_no_password(arguments, advice):
+    done = streamscene("probe", *arguments)
+    assert advice in done.stderr and SECRET not in done.stdout + done.stderr
