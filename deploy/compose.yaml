@@ -1,7 +1,7 @@
 # A whole site on one machine: a drawn camera, a relay, streamscene and, if asked for, Prometheus.
 #
 #   cd deploy
-#   echo "STREAMSCENE_WEB_TOKEN=$(openssl rand -hex 24)" > .env
+#   (umask 077; echo "STREAMSCENE_WEB_TOKEN=$(openssl rand -hex 24)" > .env)
 #   docker compose up --build          # then log in at http://127.0.0.1:8650 with that token
 name: streamscene
 

@@ -67,7 +67,10 @@ class Store(NullCache):  # type: ignore[misc]
         draft = path.with_suffix(f".{uuid.uuid4().hex}")
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            draft.write_bytes(dumps(result._reduce()))
+            with draft.open("wb") as file:
+                file.write(dumps(result._reduce()))
+                file.flush()
+                os.fsync(file.fileno())  # Or a power cut may leave holes in code that still loads.
             draft.replace(path)
         except OSError:
             with suppress(OSError):
