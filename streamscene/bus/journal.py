@@ -32,6 +32,8 @@ CREATE TABLE events (
 );
 CREATE INDEX by_camera ON events (camera);
 """
+_GAPS = "CREATE TABLE IF NOT EXISTS gaps (after INTEGER NOT NULL, through INTEGER PRIMARY KEY)"
+"""The runs of numbers whose events were never written."""
 
 log = logging.getLogger(__name__)
 
@@ -84,8 +86,10 @@ class Journal:
         self._db.executescript(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 4194304;"
         )
+        self._db.execute(_GAPS)
         query = "SELECT id, last_seq, retention FROM journal"
         self.id, self.last_seq, self.retention = self._db.execute(query).fetchone()
+        self._written_seq = self.last_seq
 
     def note_retention(self, text: str) -> None:
         if text != self.retention:
@@ -117,6 +121,8 @@ class Journal:
                 return
             try:
                 with self._db:
+                    if (through := self._backlog[0].seq - 1) > self._written_seq:
+                        self._db.execute("INSERT INTO gaps VALUES (?, ?)", (self._written_seq, through))
                     self._db.executemany("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?)", self._backlog)
                     self._db.execute(
                         "UPDATE journal SET last_seq = ?, bytes = bytes + ?",
@@ -128,6 +134,7 @@ class Journal:
                 self.problem, self._retry_at = str(error), time.monotonic() + RETRY_S
                 return
             self._backlog.clear()
+            self._written_seq = self.last_seq
             if self.problem:
                 log.warning("The journal is being written again.")
             self.problem = None
@@ -150,20 +157,30 @@ class Journal:
         return rows
 
     def latest(self, camera: str, after: int, limit: int) -> list[Message]:
-        """A camera's last events above a number, oldest first."""
-        query = "SELECT body FROM events WHERE seq > ? AND camera = ? ORDER BY seq DESC LIMIT ?"
-        with self.lock, _explained(self._path):
-            bodies = [body for (body,) in self._db.execute(query, (after, camera, limit))][::-1]
-            bodies += [row.body for row in self._backlog if row.seq > after and row.camera == camera]
-        return list(map(wire.unpack, bodies))
+        """A camera's last events above a number, oldest first. Others may write between its pages."""
+        query = (
+            "SELECT seq, body FROM events WHERE seq > ? AND seq < ? AND camera = ? ORDER BY seq DESC LIMIT ?"
+        )
+        with self.lock:
+            below, waiting = self._written_seq + 1, list(self._backlog)
+        events: list[Message] = []
+        while page := min(READ_ROWS, limit - len(events)):
+            with self.lock, _explained(self._path):
+                rows = self._db.execute(query, (after, below, camera, page)).fetchall()
+            if not rows:
+                break
+            events += (wire.unpack(body) for _, body in rows)
+            below = rows[-1][0]
+        return events[::-1] + [
+            wire.unpack(row.body) for row in waiting if row.seq > after and row.camera == camera
+        ]
 
     def count_lost(self, after: int) -> int:
         """How many numbers above this one went to events that a full disk kept from being written."""
-        query = "SELECT (SELECT min(seq) FROM events), count(*) FROM events WHERE seq > ?"
         with self.lock, _explained(self._path):
-            first, written = self._db.execute(query, (after,)).fetchone()
-            waiting = sum(row.seq > after for row in self._backlog)
-            return int(max(0, self.last_seq - max(after, (first or 1) - 1) - written - waiting))
+            gaps = self._db.execute("SELECT after, through FROM gaps").fetchall()
+            gaps.append((self._written_seq, self._backlog[0].seq - 1 if self._backlog else self.last_seq))
+        return sum(max(0, through - max(after, start)) for start, through in gaps)
 
     def prune(self, max_age_s: float, max_bytes: float) -> list[int]:
         """Drop a batch of the oldest events that are past either limit, and return their numbers."""
@@ -181,6 +198,7 @@ class Journal:
                         freed += size
                 if dropped:
                     self._db.execute("DELETE FROM events WHERE seq <= ?", dropped[-1:])
+                    self._db.execute("DELETE FROM gaps WHERE through <= ?", dropped[-1:])
                     self._db.execute("UPDATE journal SET bytes = bytes - ?", (freed,))
         except sqlite3.Error:  # Writing events meets the same fault, and reports it.
             return []

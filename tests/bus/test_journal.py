@@ -121,3 +121,33 @@ def test_a_damaged_or_newer_journal_is_refused_and_left_alone(path):
         db.execute("PRAGMA user_version = 99")
     with pytest.raises(StreamsceneError, match="format 99"):
         Journal(path)
+
+
+def test_lost_numbers_are_counted_while_the_disk_is_full_and_after_a_restart(path, monkeypatch):
+    monkeypatch.setattr(journal_module, "RETRY_S", 0)
+    monkeypatch.setattr(journal_module, "BACKLOG_EVENTS", 3)
+    lost = [5, 5, 5, 4, 3, 2, 1, 0, 0, 0, 0]
+    with closing(Journal(path)) as journal:
+        journal.append([event(), event()])
+        set_room(journal, 1)
+        journal.append(bulky(8))
+        assert [journal.count_lost(after) for after in range(11)] == lost
+        set_room(journal, 10**6)
+    with closing(Journal(path)) as journal:
+        assert [journal.count_lost(after) for after in range(11)] == lost
+        journal.prune(0, 0)
+        assert journal.count_lost(0) == 0
+
+
+def test_resuming_a_camera_holds_the_journal_only_briefly_however_long_it_is(journal, monkeypatch):
+    monkeypatch.setattr(journal_module, "READ_ROWS", 10)
+    journal.append([event(camera=("door", "gate")[n % 2]) for n in range(3000)])
+    set_room(journal, 1)
+    journal.append(bulky(2))
+    steps = []  # Of SQLite's machine, for each statement.
+    journal._db.set_trace_callback(lambda _: steps.append(0))
+    journal._db.set_progress_handler(lambda: steps.append(steps.pop() + 1 if steps else 1), 1)
+    assert journal.count_lost(0) == 0
+    assert [each["seq"] for each in journal.latest("door", 1, 9999)] == [*range(3, 3002, 2), 3002]
+    assert [each["seq"] for each in journal.latest("gate", 0, 15)] == list(range(2972, 3001, 2))
+    assert max(steps) < 500
