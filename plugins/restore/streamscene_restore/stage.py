@@ -1,5 +1,6 @@
 """The `restore` stage."""
 
+import logging
 from collections import deque
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,6 +18,8 @@ LAG_FRAMES = 25
 SETTLE_S = 5.0
 """A background is filled no sooner than this after it was begun."""
 MOST_UNSEEN = 0.5
+
+log = logging.getLogger(__name__)
 
 
 class Shot(NamedTuple):
@@ -57,9 +60,14 @@ class Restore(ss.Stage):
         self._frame: ss.Frame | None = None
         self._moment = ss.Moment(0, 0.0, 0, 0)
         self._path = self.folder / "restore" / "background.png" if self.folder else None
-        if self._path:
-            self._path.parent.mkdir(0o700, exist_ok=True)
-            self._path.unlink(missing_ok=True)  # It may show what a new privacy mask hides.
+        try:
+            if self._path:
+                self._path.parent.mkdir(0o700, exist_ok=True)
+                self._path.unlink(missing_ok=True)  # It may show what a new privacy mask hides.
+        except ss.StreamsceneError as error:  # Snapshots go through the hub, and need no shared folder.
+            self._path = None
+            if self.config.background:
+                log.warning("%s: restore writes no background.png: %s.", self.camera, error)
         self.reset()
 
     def reset(self) -> None:
