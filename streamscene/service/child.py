@@ -130,7 +130,8 @@ class Child:
             if (answer := self._answers.get(rest[0])) and not answer.done():
                 answer.set_result(rest[1])
         elif word == "keep":
-            # The camera's messages do not wait for the disk, but its next checkpoint does.
+            if not rest[1] and self._keeping and not self._keeping.done():
+                return  # The disk is behind. Waiting would hold up messages, and another will come.
             await self._kept()
             self._keeping = asyncio.create_task(asyncio.to_thread(hub.keep, name, hub.stamp(rest[0])))
             if rest[1]:

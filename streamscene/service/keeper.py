@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -34,8 +33,6 @@ class Surroundings(NamedTuple):
     hub: Hub
     commits: Commits
     machines: Machines
-    output: Callable[[list[Message]], None]
-    """It sees every message, after the hub."""
 
 
 class Keeper:
@@ -51,7 +48,7 @@ class Keeper:
         """Whether its file is used up."""
         self.child: Child | None = None
         self._camera, self._turn = camera, turn
-        self._hub, self._commits, self._machines, self._output = around
+        self._hub, self._commits, self._machines = around
         self._placing: asyncio.Task[tuple[Link, CameraSpec]] | None = None
         self._stop = asyncio.Event()
         self._last = wire.notice("", {})
@@ -133,7 +130,6 @@ class Keeper:
         self._sent(messages)
 
     def _sent(self, messages: list[Message]) -> None:
-        self._output(messages)
         self._last = messages[-1]
         for message in messages:
             if isinstance(message, dict) and message["kind"] in ("camera.up", "camera.down"):
@@ -151,5 +147,5 @@ class Keeper:
     def _announce(self, kind: str, **data: object) -> None:
         event = wire.notice(kind, data, self.name)
         event["frame"], event["time"], event["seq"] = self._last["frame"], self._last["time"], 0
-        self._hub.send([event])
+        self._commits.send_now([event])
         self._sent([event])

@@ -31,7 +31,7 @@ class Supervisor:
     ) -> None:
         """`output` sees every message, after the hub."""
         self._site, self._hub, self._output = site, hub, output
-        self._around = Surroundings(hub, Commits(hub), machines or ThisMachine(), output)
+        self._around = Surroundings(hub, Commits(hub, output), machines or ThisMachine())
         self._fixed = site.bus, site.state, site.web
         self._keepers: dict[str, Keeper] = {}
         self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)

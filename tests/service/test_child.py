@@ -32,7 +32,7 @@ class Script:
 
 def live(hub, scripts, send=None):
     async def main():
-        deliver = send or Commits(hub).send
+        deliver = send or Commits(hub, len).send
         lives = (Child(name, CameraSpec(), hub, deliver, print).live(each) for name, each in scripts.items())
         await asyncio.gather(*lives)
 
@@ -77,3 +77,35 @@ def test_events_pass_a_checkpoint_that_waits_for_the_disk_and_a_life_ends_only_o
 
         live(hub, {"door": script}, send)
     assert ss.State(tmp_path).checkpoint("door").seq == {"tally": 1}
+
+
+def test_a_checkpoint_is_skipped_while_the_one_before_is_unwritten_unless_the_worker_waits(tmp_path):
+    def keep(state, wait):
+        return ["keep", {"stages": {"tally": {"state": state, "settings": {}, "seq": 0}}}, wait]
+
+    script = Script(keep(b"1", False), keep(b"2", False), ["messages", [event()]], keep(b"3", True))
+    with Hub(ss.State(tmp_path), None) as hub:
+        passed, written = threading.Event(), []
+        hub.keep = lambda _, record: written.append((passed.wait(PATIENCE_S), record["stages"]["tally"]))
+
+        async def send(messages):
+            hub.send(messages)
+            passed.set()
+
+        live(hub, {"door": script}, send)
+    assert [(ok, each["state"], each["seq"]) for ok, each in written] == [(True, b"1", 0), (True, b"3", 1)]
+
+
+def test_the_output_has_events_in_order_when_a_notice_follows_a_shared_write_at_once(tmp_path):
+    async def main():
+        commits = Commits(hub, heard.extend)
+        sending = asyncio.create_task(commits.send([event()]))
+        while not hub.journal.last_seq:
+            await asyncio.sleep(0)
+        commits.send_now([event("camera.down")])
+        await sending
+
+    heard = []
+    with Hub(ss.State(tmp_path), None) as hub:
+        asyncio.run(main())
+    assert [each["seq"] for each in heard] == [1, 2]
