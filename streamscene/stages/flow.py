@@ -11,6 +11,7 @@ from streamscene.models import flows as flow_models
 from streamscene.models.flows import follow as found
 from streamscene.models.flows.alarm import Alarm
 from streamscene.models.flows.atlas import MAX_FLOWS, Atlas
+from streamscene.models.flows.cusps import one_way_part
 from streamscene.models.flows.follow import View, follow, refit
 from streamscene.models.flows.forecast import first_blends
 from streamscene.models.flows.learner import MIN_PATHS
@@ -197,7 +198,7 @@ class FlowStage(Stage):
     def _finish(self, track: int) -> None:
         slot = self._slots.pop(track)
         trail = self._trails[slot]
-        path = trail["path"][: trail["samples"]].copy()
+        path = one_way_part(trail["path"][: trail["samples"]].copy())
         times = round(float(trail["start"]), 3), round(float(trail["time"]), 3)
         ends = self._pixels(*trail["entry"]), self._pixels(trail["x"], trail["y"])
         anomaly = REASONS[trail["alert"] - 1] if trail["alert"] else None
