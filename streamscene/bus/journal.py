@@ -22,7 +22,7 @@ RESERVE_STEP = 1_000
 RETRY_S = 1.0
 PRUNE_ROWS = 500
 READ_ROWS = 1_000
-ROW_OVERHEAD_BYTES = 64
+ROW_OVERHEAD_BYTES = 96
 
 _SCHEMA = """
 CREATE TABLE journal (id TEXT NOT NULL, last_seq INTEGER NOT NULL, bytes INTEGER NOT NULL, retention TEXT);
@@ -32,6 +32,8 @@ CREATE TABLE events (
 );
 CREATE INDEX by_camera ON events (camera);
 """
+_BY_KIND = "CREATE INDEX IF NOT EXISTS by_kind ON events (kind, seq, camera, wall)"
+"""For the page. It is there from the start, since to build it later would hold up the writer."""
 _GAPS = "CREATE TABLE IF NOT EXISTS gaps (after INTEGER NOT NULL, through INTEGER PRIMARY KEY)"
 """The runs of numbers whose events were never written."""
 
@@ -87,6 +89,7 @@ class Journal:
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 4194304;"
         )
         self._db.execute(_GAPS)
+        self._db.execute(_BY_KIND)
         query = "SELECT id, last_seq, retention FROM journal"
         self.id, self.last_seq, self.retention = self._db.execute(query).fetchone()
         self._written_seq = self.last_seq
@@ -104,7 +107,8 @@ class Journal:
             for event, extra in zip(events, extra_bytes or [0] * len(events), strict=True):
                 event["seq"] = self.last_seq = self.last_seq + 1
                 body = wire.pack(event)
-                size = len(body) + len(event["kind"]) + 2 * len(event["camera"]) + ROW_OVERHEAD_BYTES + extra
+                names = 2 * len(event["kind"]) + 3 * len(event["camera"].encode())  # With the indexes.
+                size = len(body) + names + ROW_OVERHEAD_BYTES + extra
                 row = Row(self.last_seq, event["kind"], event["camera"], event["wall"], size, body)
                 self._backlog.append(row)
                 # A batch may be longer than the backlog.

@@ -72,7 +72,7 @@ def test_retention_by_size_bounds_the_file(path):
         while journal.prune(1e9, 500_000):
             pass
         assert journal.read(0, *ALL)[-1].seq == 10_000
-    assert 400_000 < path.stat().st_size < 600_000
+    assert 400_000 < path.stat().st_size < 550_000
 
 
 def test_on_a_full_disk_events_are_numbered_and_served_and_written_once_there_is_room(journal, path, caplog):

@@ -6,7 +6,6 @@ import sqlite3
 import threading
 import time
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,8 +20,7 @@ LAST_SEQ = 2**63 - 1
 BATCH_ROWS = 200
 REST_S = 0.002
 
-# It holds all that a search tests, so no search reads an event that it does not return.
-_INDEX = "CREATE INDEX IF NOT EXISTS by_kind ON events (kind, seq, camera, wall)"
+# The index holds all that a search tests, so no search reads an event that it does not return.
 _SEARCH = """
 SELECT seq FROM events INDEXED BY by_kind
 WHERE kind = ?1 AND seq > ?2 AND seq < ?3 AND wall >= ?4 AND wall < ?5 {} ORDER BY seq DESC LIMIT ?6
@@ -48,15 +46,9 @@ class Archive:
     """It may be used from several threads."""
 
     def __init__(self, path: Path) -> None:
-        """Call it before the cameras run: the first time, indexing holds up the journal's writer."""
         self._uri = f"{path.resolve().as_uri()}?mode=rw"
         self._own = threading.local()
         self._connections: list[sqlite3.Connection] = []
-        try:
-            with closing(sqlite3.connect(self._uri, uri=True)) as db:
-                db.execute(_INDEX)
-        except sqlite3.Error as error:
-            raise StreamsceneError(f"{path} cannot be indexed for the page: {error}") from error
 
     def close(self) -> None:
         for db in self._connections:
