@@ -10,6 +10,8 @@ from streamscene.cli.web import WebAddress
 
 CHECKPOINT_S = 4
 """The page reads from checkpoints how far learning has come."""
+KEPT_MEGABYTES = 50
+"""It may run for weeks, and its temporary folder may lie in memory."""
 
 
 def demo(
@@ -29,21 +31,23 @@ def demo(
     from streamscene.cli.account import Account, welcome
     from streamscene.cli.launch import drive
     from streamscene.cli.outputs import JsonLines, check_outputs
+    from streamscene.monitor.web.server import listen
     from streamscene.monitor.web.settings import Web
     from streamscene.service.camera import Camera, open_camera_source
     from streamscene.service.hub import Hub
-    from streamscene.service.specs import CameraSpec
+    from streamscene.service.specs import CameraSpec, Retention
     from streamscene.service.web import page_on, state_for
     from streamscene.sources.synthetic import Junction
 
     check_outputs(jsonl, render)
     bus, page, signals = Bus.at(publish), Web.at(web or ""), Signals()
+    listen(page).close()  # A second demo finds both of its ports taken, and this is the one to tell of.
     spec = CameraSpec(realtime=not fast, render=render, checkpoint_s=CHECKPOINT_S)
     camera = Camera(spec, open_camera_source(spec, Junction(duration_s=duration)))
     with (
         JsonLines(jsonl, signals.stop) as lines,
         state_for(page, None) as state,
-        Hub(state, bus) as hub,
+        Hub(state, bus, Retention(megabytes=KEPT_MEGABYTES)) as hub,
         page_on(hub, page, [camera]) as url,
     ):
         welcome(str(url), str(bus.address))

@@ -75,7 +75,7 @@ def drive(
     camera: Camera, hub: Hub, lines: JsonLines, signals: Signals, watcher: Callable[[Camera], Progress]
 ) -> None:
     """Run one camera in this process."""
-    host = LocalHost(hub, camera.name, signals.stopping)
+    host = LocalHost(hub, camera.name, signals.stopping, partial(_output, lines))
     camera.start(host)
     settle()
     hub.await_subscribers()

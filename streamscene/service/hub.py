@@ -4,7 +4,6 @@ import logging
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Self, TypedDict
 
 from streamscene.bus import wire
@@ -14,6 +13,7 @@ from streamscene.bus.sockets import Bus
 from streamscene.monitor.web.watcher import Watcher
 from streamscene.service.checkpoints import Entry, Record
 from streamscene.service.files import make_private_folder, write_private
+from streamscene.service.scratch import scratch_folder
 from streamscene.service.sinks import SinkPlan, Sinks
 from streamscene.service.specs import Retention
 from streamscene.service.state import State
@@ -61,7 +61,7 @@ class Hub:
             if state:
                 stack.callback(os.close, _claim(state))
             elif sinks:
-                self._pictures = State(stack.enter_context(TemporaryDirectory(prefix="streamscene-")))
+                self._pictures = State(stack.enter_context(scratch_folder()))
             if state or bus or sinks:
                 self.journal = stack.enter_context(closing(Journal(state.journal_path if state else None)))
                 self.retain(retention)

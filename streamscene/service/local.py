@@ -23,9 +23,16 @@ from streamscene.values.source import Source
 
 
 class LocalHost(HubHost):
-    def __init__(self, hub: Hub, camera: str, stopping: Callable[[], bool] = lambda: False) -> None:
+    def __init__(
+        self,
+        hub: Hub,
+        camera: str,
+        stopping: Callable[[], bool] = lambda: False,
+        output: Callable[[list[Message]], None] = lambda _: None,
+    ) -> None:
+        """`output` gets the events of actions on cameras that are not running."""
         super().__init__(hub, camera)
-        self.stopping = stopping
+        self.stopping, self._output = stopping, output
 
     def turn(self) -> Iterator[tuple[requests.Action, Callable[[str | None], None]]]:
         self.hub.tidy()
@@ -33,7 +40,7 @@ class LocalHost(HubHost):
             if request and request["camera"] == self.camera:
                 yield request, partial(requests.reply, ticket)
             else:
-                serve_at_rest(self.hub, ticket, request)
+                self._output(serve_at_rest(self.hub, ticket, request))
 
 
 def serve_at_rest(hub: Hub, ticket: Path, request: requests.Request) -> list[Message]:
@@ -98,11 +105,14 @@ def run(
 
     def messages() -> Generator[Message, None, None]:
         with Hub(None if state is None else State(state), bus, sinks=plans) as hub:
-            host = LocalHost(hub, camera.name)
+            others: list[Message] = []
+            host = LocalHost(hub, camera.name, output=others.extend)
             camera.start(host)
             hub.await_subscribers()
             with hub.draining(), closing(camera.run(host)) as steps:
                 for step in steps:
+                    while others:
+                        yield others.pop(0)
                     yield from step
 
     return messages()

@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from streamscene.monitor.web.settings import Web
@@ -14,6 +13,7 @@ from streamscene.service import requests
 from streamscene.service.hub import Hub
 from streamscene.service.local import serve_at_rest
 from streamscene.service.packing import unpack_state
+from streamscene.service.scratch import scratch_folder
 from streamscene.service.state import State
 from streamscene.values.messages import Message
 
@@ -41,7 +41,7 @@ def state_for(web: Web | None, state: State | None) -> Iterator[State | None]:
     if state or not web:
         yield state
     else:
-        with TemporaryDirectory(prefix="streamscene-", ignore_cleanup_errors=True) as folder:
+        with scratch_folder() as folder:
             yield State(folder)
 
 

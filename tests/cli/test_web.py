@@ -36,11 +36,11 @@ def test_what_follows_web_is_its_address_only_if_it_looks_like_one(words, web, s
     assert (given["web"], list(given["sources"])) == (web, sources)
 
 
-def test_a_port_in_use_is_one_clear_line(short_clip):
+def test_a_second_demo_says_in_one_line_that_the_page_s_port_is_in_use():
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
-        done = streamscene("run", short_clip, "--web", port, *LIGHT)
-    told = f"streamscene: cannot serve the page on 127.0.0.1:{port}: the port is in use; choose another"
+        done = streamscene("demo", "--web", port, "--publish", f"tcp://127.0.0.1:{port}")
+    told = f"streamscene: cannot serve the page on 127.0.0.1:{port}: the port is in use, perhaps by another"
     assert done.returncode == 1 and done.stderr.startswith(told) and done.stderr.count("\n") == 1
 
 

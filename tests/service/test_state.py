@@ -1,5 +1,7 @@
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from itertools import islice, repeat
 
 import cv2
@@ -219,3 +221,20 @@ def test_stages_are_told_of_events_that_a_full_disk_lost(tmp_path):
         hub.send([event()])
         gap = hub.resume("door", ["tally"])["events"][-1]
     assert (gap["kind"], gap["data"]) == ("journal.gap", {"lost": 1000})
+
+
+def test_an_action_on_a_camera_at_rest_comes_out_of_another_camera_s_run(tmp_path, installed):
+    list(run(tmp_path))
+    installed()
+    running = ss.run(repeat(WHITE), fps=10, name="yard", state=tmp_path, stages=[Looker], alerts=[])
+    with closing(running), ThreadPoolExecutor() as pool:
+        next(running)
+        asked = pool.submit(ss.State(tmp_path).request, "door", "tally", "label", text="x")
+        heard = []
+        while not asked.done():
+            heard.append(next(running))
+        heard += islice(running, 5)
+    assert asked.result() is None
+    numbers = [each["seq"] for each in heard if "seq" in each]
+    assert numbers == list(range(numbers[0], numbers[-1] + 1))
+    assert [each["kind"] for each in heard if each["camera"] == "door"] == ["labelled"]

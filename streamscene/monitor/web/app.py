@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
+from functools import partial
 from pathlib import Path
 
 from aiohttp import web
@@ -20,6 +21,7 @@ from streamscene.values.errors import StreamsceneError
 
 STATIC = Path(__file__).with_name("static")
 MOST_BODY_BYTES = 1 << 14
+AUDIENCE = web.AppKey("audience", Audience)
 
 
 class Login(Form):
@@ -57,6 +59,9 @@ def application(site: Site, archive: Archive, guard: Guard) -> web.Application:
         guard.end_session(response := json({}))
         return response
 
+    async def live(request: web.Request) -> web.WebSocketResponse:
+        return await audience.serve(request, partial(guard.admits, request))
+
     async def informing(_: web.Application) -> AsyncIterator[None]:
         tasks = [asyncio.create_task(each) for each in (audience.inform(), audience.follow_alerts())]
         yield
@@ -73,10 +78,11 @@ def application(site: Site, archive: Archive, guard: Guard) -> web.Application:
             web.post("/api/login", login, name="login"),
             web.post("/api/logout", logout),
             web.get("/api/about", about),
-            web.get("/api/live", audience.serve),
+            web.get("/api/live", live),
             *Api(site, archive, ledger).routes(),
         ]
     )
+    app[AUDIENCE] = audience
     app.on_response_prepare.append(confine)
     app.cleanup_ctx.append(informing)
     return app

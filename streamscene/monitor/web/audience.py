@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from itertools import count
 from typing import Any
@@ -40,16 +41,16 @@ class Audience:
         self._loop = asyncio.get_running_loop()
         site.on_picture = self._on_picture
 
-    async def serve(self, request: web.Request) -> web.WebSocketResponse:
+    async def serve(self, request: web.Request, admitted: Callable[[], bool]) -> web.WebSocketResponse:
         if len(self.viewers) >= MOST_VIEWERS:
             raise web.HTTPServiceUnavailable(text=f"{MOST_VIEWERS} pages are open already")
         socket = web.WebSocketResponse(
             timeout=0.5, heartbeat=PING_S, max_msg_size=MOST_REQUEST_BYTES, compress=False
         )
         await socket.prepare(request)
-        self.viewers.add(viewer := Viewer(socket))
+        self.viewers.add(viewer := Viewer(socket, request.transport))
         viewer.offer_status(self._status())
-        feeding = asyncio.create_task(viewer.feed())
+        feeding = asyncio.create_task(viewer.feed(admitted))
         try:
             async for said in socket:
                 try:
@@ -69,6 +70,7 @@ class Audience:
         while True:
             await asyncio.sleep(STATUS_S)
             self._tell()
+            self._ask_cameras()
 
     async def follow_alerts(self) -> None:
         for tick in count():
@@ -106,7 +108,7 @@ class Audience:
     def _ask_cameras(self) -> None:
         best: dict[str, Quality] = {}
         for viewer in self.viewers:
-            for name, quality in viewer.watching.items():
+            for name, quality in viewer.wants.items():
                 best[name] = max(quality, best.get(name, quality))
         self._site.qualities = best
 

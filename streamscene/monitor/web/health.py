@@ -5,14 +5,26 @@ import time
 from collections import Counter
 from typing import Any
 
+import msgspec
+
 from streamscene.monitor.web.watcher import Listing
 from streamscene.values.messages import Message
+from streamscene.values.shapes import OVERLAY
 
 SILENT_S, SILENT_FRAMES = 5.0, 3
 """A camera that gives no frame for longer than both has stalled."""
 FAULT_S = 120.0
 """A failing stage reports once a minute, so after this long it has recovered."""
 MOST_KINDS = 100
+
+
+class Stats(msgspec.Struct):
+    """The data of `camera.stats`."""
+
+    fps: float
+    dropped: int
+    processed_fps: float = 0.0
+    stage_ms: dict[str, float] = {}
 
 
 class Health:
@@ -27,21 +39,31 @@ class Health:
         self.frames = self.dropped = 0
         self.events = Counter(dict.fromkeys(("camera.down", "stage.failed", *listing.alerts), 0))
         self.faults: dict[str, tuple[float, str]] = {}
+        self._stats, self._stats_at = Stats(0, 0), (math.inf, 0.0)
         self._link, self._reason, self._since = "starting", "", time.time()
 
     def count(self, report: Message) -> None:
-        """Take a `camera.stats`, before it joins `state`. Its figures start again with the process."""
-        before, data = self.state.get(report["kind"]), report["data"]
-        if before and before["frame"] < report["frame"]:
-            self.frames += round(data["fps"] * (report["time"] - before["time"]))
-            self.dropped += max(0, data["dropped"] - before["data"]["dropped"])
+        """Take a `camera.stats`, whose figures start again with the process."""
+        try:
+            stats = msgspec.convert(report["data"], Stats)
+        except msgspec.ValidationError:  # A plugin may publish any kind.
+            return
+        before, (frame, stream_time) = self._stats, self._stats_at
+        if frame < report["frame"]:
+            self.frames += max(0, round(stats.fps * (report["time"] - stream_time)))
+            self.dropped += max(0, stats.dropped - before.dropped)
         else:
-            self.frames += round(data["fps"])
-            self.dropped += data["dropped"]
+            self.frames += round(stats.fps)
+            self.dropped += stats.dropped
+        for removed in before.stage_ms.keys() - stats.stage_ms.keys():
+            self.state.pop(OVERLAY + removed, None)
+        self._stats, self._stats_at = stats, (report["frame"], report["time"])
+        self.become("up")  # A file never says that it is up, and a plugin's source need not.
 
     def note(self, event: Message) -> None:
         kind, data = event["kind"], event["data"]
-        self.events[kind if kind in self.events or len(self.events) < MOST_KINDS else "other"] += 1
+        listed = kind in self.events or kind in self.listing.alerts or len(self.events) < MOST_KINDS
+        self.events[kind if listed else "other"] += 1
         if kind == "camera.up":
             self.heard = time.monotonic()
             self.become("up")
@@ -58,9 +80,8 @@ class Health:
     @property
     def status(self) -> str:
         """One of starting, up, stalled, down and ended."""
-        # A file never says that it is up, and a plugin's source need not.
-        if self._link == "up" or (self._link == "starting" and "camera.stats" in self.state):
-            patience_s = max(SILENT_S, SILENT_FRAMES / (self.data("camera.stats").get("fps") or math.inf))
+        if self._link == "up":
+            patience_s = max(SILENT_S, SILENT_FRAMES / (self._stats.fps or math.inf))
             return "up" if time.monotonic() - self.heard < patience_s else "stalled"
         return self._link
 
@@ -71,19 +92,19 @@ class Health:
 
     @property
     def fps(self) -> float:
-        return float(self.data("camera.stats").get("processed_fps", 0) if self.status == "up" else 0)
+        return self._stats.processed_fps if self.status == "up" else 0.0
 
     @property
     def tracks(self) -> int:
-        return len(self.data("tracks").get("id", ())) if self.status == "up" else 0
+        return self._length("tracks", "id") if self.status == "up" else 0
 
     @property
     def flows(self) -> int:
-        return len(self.data("flow.field").get("flows", ()))
+        return self._length("flow.field", "flows")
 
     @property
     def stage_ms(self) -> dict[str, float]:
-        return dict(self.data("camera.stats").get("stage_ms", {})) if self.status == "up" else {}
+        return self._stats.stage_ms if self.status == "up" else {}
 
     def data(self, kind: str) -> dict[str, Any]:
         return message["data"] if (message := self.state.get(kind)) else {}
@@ -103,3 +124,6 @@ class Health:
             "field": field["wall"] if field else 0,
             "faults": {stage: text for stage, (at, text) in dict(self.faults).items() if now - at < FAULT_S},
         }
+
+    def _length(self, kind: str, key: str) -> int:
+        return len(listed) if isinstance(listed := self.data(kind).get(key), list) else 0

@@ -14,6 +14,8 @@ ACKNOWLEDGED = "alert.acknowledged"
 MOST_ALERTS = 100_000
 MOST_RECENT = 1_000
 MOST_COVERED = 1_000
+MOST_FOLLOWERS = 20
+"""Of the events that cover an alert, the first ones and the newest are kept."""
 
 
 class Ledger:
@@ -125,7 +127,8 @@ class Ledger:
             self._latest, self._open[seq] = seq, _facts(event)
             self._counts[event["camera"]] += 1
         for covered in _covered(event):
-            self._followers.setdefault(covered, []).append(seq)
+            (followers := self._followers.setdefault(covered, [])).append(seq)
+            del followers[MOST_FOLLOWERS - 1 : -1]
             if event["kind"] == ACKNOWLEDGED:
                 self._close(covered)
 

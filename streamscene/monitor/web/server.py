@@ -9,17 +9,20 @@ import threading
 from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import closing, contextmanager
+from functools import partial
 
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
-from streamscene.monitor.web.app import application
+from streamscene.monitor.web.app import AUDIENCE, application
 from streamscene.monitor.web.archive import Archive
+from streamscene.monitor.web.audience import Audience
 from streamscene.monitor.web.guard import Guard
 from streamscene.monitor.web.settings import Web, authority
 from streamscene.monitor.web.site import Site
 from streamscene.values.errors import StreamsceneError
 
+MOST_CONNECTIONS = 300
 GRACE_S = 0.1
 CLOSE_PATIENCE_S = 3.0
 
@@ -36,9 +39,11 @@ def serving(site: Site, settings: Web) -> Iterator[str]:
         app = application(site, archive, Guard(settings, port))
         runner = web.AppRunner(app, access_log=None, logger=_Quiet(__name__), shutdown_timeout=GRACE_S)
         await runner.setup()
-        await web.SockSite(runner, listener).start()
-        started.set_result(None)
-        await asyncio.wrap_future(stop)
+        assert runner.server
+        admit = partial(_admit, runner.server, app[AUDIENCE])
+        with closing(await asyncio.get_running_loop().create_server(admit, sock=listener)):
+            started.set_result(None)
+            await asyncio.wrap_future(stop)
         await runner.cleanup()
 
     def run() -> None:
@@ -50,7 +55,7 @@ def serving(site: Site, settings: Web) -> Iterator[str]:
                     raise
                 started.set_exception(error)
 
-    with _listen(settings) as listener:
+    with listen(settings) as listener:
         archive, port = Archive(site.store.journal_path), listener.getsockname()[1]
         thread = threading.Thread(target=run, name="web", daemon=True)
         thread.start()
@@ -63,7 +68,17 @@ def serving(site: Site, settings: Web) -> Iterator[str]:
             thread.join(CLOSE_PATIENCE_S)
 
 
-def _listen(settings: Web) -> socket.socket:
+def _admit(server: web.Server, audience: Audience) -> web.RequestHandler:
+    """Make room for a connection, so that idle ones cannot take the descriptors that the hub needs."""
+    if (excess := len(connections := server.connections) + 1 - MOST_CONNECTIONS) > 0:
+        spared = {viewer.transport for viewer in audience.viewers}
+        for oldest in [each.transport for each in connections if each.transport not in spared][:excess]:
+            if oldest:
+                oldest.abort()
+    return server()
+
+
+def listen(settings: Web) -> socket.socket:
     address = settings.address
     try:
         family, *_, place = socket.getaddrinfo(*address, type=socket.SOCK_STREAM)[0]
@@ -72,7 +87,10 @@ def _listen(settings: Web) -> socket.socket:
         reason = "no such host is known"
     except OSError as error:
         reason = {
-            errno.EADDRINUSE: "the port is in use; choose another with --web PORT",
+            errno.EADDRINUSE: (
+                "the port is in use, perhaps by another streamscene: stop that one, or choose another port "
+                "with --web PORT or under [web]"
+            ),
             errno.EADDRNOTAVAIL: "that is not an address of this machine",
         }.get(error.errno or 0, os.strerror(error.errno or 0))
     raise StreamsceneError(f"cannot serve the page on {authority(address)}: {reason}")

@@ -82,9 +82,9 @@ class Site(Watcher):
                 if "covers" in message["data"] or self.is_alert(message):
                     self.news.append(message)
             elif camera:
+                camera.state[kind], camera.heard = message, now
                 if kind == "camera.stats":
                     camera.count(message)
-                camera.state[kind], camera.heard = message, now
 
     def ended(self, camera: str, error: str | None) -> None:
         if (health := self.cameras.get(camera)) and not health.listing.live:

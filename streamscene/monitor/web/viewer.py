@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
 
 from aiohttp import web
@@ -12,17 +13,30 @@ from streamscene.monitor.viewfinder import Quality
 IN_FLIGHT = 2
 """The pictures of a camera that may be on their way. More would only grow old in the network's buffers."""
 EARLY = 0.6
+STALLED_S = 10.0
+"""A page that takes no picture for this long has hung, though its browser may still answer pings."""
 
 
 class Viewer:
-    def __init__(self, socket: web.WebSocketResponse) -> None:
-        self.socket = socket
+    def __init__(self, socket: web.WebSocketResponse, transport: asyncio.Transport | None) -> None:
+        self.socket, self.transport = socket, transport
         self.watching: dict[str, Quality] = {}
         self._status: str | None = None
         self._pictures: dict[str, bytes] = {}
         self._in_flight: Counter[str] = Counter()
         self._due: dict[str, float] = {}
+        self._sent_at: dict[str, float] = {}
         self._stirred = asyncio.Event()
+
+    @property
+    def wants(self) -> dict[str, Quality]:
+        """What it watches, but for the cameras whose pictures it has stopped taking."""
+        since = time.monotonic() - STALLED_S
+        return {
+            name: quality
+            for name, quality in self.watching.items()
+            if self._in_flight[name] < IN_FLIGHT or self._sent_at[name] > since
+        }
 
     def watch(self, watching: dict[str, Quality]) -> None:
         self.watching = watching
@@ -43,14 +57,18 @@ class Viewer:
             self._in_flight[camera] -= 1
             self._stirred.set()
 
-    async def feed(self) -> None:
+    async def feed(self, admitted: Callable[[], bool]) -> None:
         with suppress(ConnectionError):
             while await self._stirred.wait():
                 self._stirred.clear()
                 if status := self._status:
+                    if not admitted():  # Its login has run out.
+                        await self.socket.close()
+                        return
                     self._status = None
                     await self.socket.send_str(status)
                 for camera in list(self._pictures):
                     if self._in_flight[camera] < IN_FLIGHT and (packet := self._pictures.pop(camera, None)):
                         self._in_flight[camera] += 1
+                        self._sent_at[camera] = time.monotonic()
                         await self.socket.send_bytes(packet)

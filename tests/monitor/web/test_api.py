@@ -159,6 +159,34 @@ def test_a_source_that_never_says_it_is_up_is_up_once_it_gives_frames(serve_page
     served.publish("flow.field", "yard", flows=[])
     served.publish("camera.stats", fps=25, dropped=0)
     assert [each["status"] for each in served.fetch("/api/cameras").json()] == ["up", "starting"]
+    served.send(event("camera.down", reason="its worker died"))
+    served.publish("camera.stats", fps=25, dropped=0)
+    assert served.fetch("/api/cameras").json()[0]["status"] == "up"
+
+
+def test_a_plugin_that_misuses_a_built_in_kind_breaks_neither_hub_nor_status(serve_page):
+    served = serve_page()
+    served.send(event("camera.up"))
+    for odd in ({}, {"fps": "x", "dropped": None, "id": 5, "flows": 5, "stage_ms": [1]}):
+        for kind in ("camera.stats", "tracks", "flow.field"):
+            served.publish(kind, **odd)
+        assert served.fetch("/api/cameras").json()[0]["tracks"] == metrics(served)["camera_fps", "door"] == 0
+
+
+def test_a_stage_s_drawing_goes_when_a_reload_removes_the_stage(serve_page):
+    served = serve_page()
+    for stages in (["zones", "regions"], ["regions"]):
+        for stage in stages:
+            served.publish(f"overlay.{stage}", shapes=[])
+        served.publish("camera.stats", fps=25, dropped=0, stage_ms=dict.fromkeys(stages, 1))
+    assert served.site.cameras["door"].state.keys() == {"overlay.regions", "camera.stats"}
+
+
+def test_an_alert_that_is_covered_without_end_keeps_its_first_followers_and_its_last(serve_page):
+    served = serve_page()
+    (seq,) = served.send(alert())
+    later = served.send(*(event("mine.still", covers=[seq]) for _ in range(100)))
+    assert numbers(served.events()[0]["followers"]) == [*later[:19], later[-1]]
 
 
 def test_health_fails_for_a_stuck_loop_and_not_for_a_dead_camera(serve_page, monkeypatch):

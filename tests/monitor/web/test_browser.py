@@ -1,5 +1,6 @@
 """The page in a real browser."""
 
+import shutil
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -156,6 +157,23 @@ def test_an_alert_from_during_a_break_is_announced_and_all_viewers_see_it_acknow
     first.keyboard.press("Enter")
     expect(second.locator(".event")).to_have_attribute("data-state", "acknowledged")
     expect(second.locator(".event .text")).to_have_text(f"Track 7 {MARKUP}")
+
+
+def test_an_alert_leaves_the_page_with_retention_and_with_its_journal(serve_page, visit, tmp_path):
+    served = serve_page()
+    served.send(alert())
+    page = visit(f"{served.url}#/alerts")
+    expect(page.locator(".event")).to_have_count(1)
+    served.hub.journal.prune(0, 0)
+    expect(page.get_by_text("No alerts yet")).to_be_visible()
+    served.send(alert(text="long " * 1000))
+    assert len(page.locator(".event .text").text_content()) == 300
+    page.locator(".event .open").click()
+    served.close()
+    shutil.rmtree(tmp_path / "state")
+    serve_page(address=urlsplit(served.url).port).send(alert(), alert(text="is another"))
+    expect(page.locator(".event").first).to_contain_text("is another")
+    expect(page.locator("dialog")).to_have_count(0)
 
 
 def test_history_is_filtered_and_paged_and_an_alert_has_its_clip_and_pictures(serve_page, visit, camera_clip):

@@ -2,8 +2,12 @@
 
 import asyncio
 import json
+import math
 import queue
 import threading
+from contextlib import suppress
+from types import SimpleNamespace
+from urllib.parse import urlsplit
 
 import aiohttp
 import cv2
@@ -13,12 +17,12 @@ import pytest
 import streamscene as ss
 from streamscene.bus import wire
 from streamscene.monitor.viewfinder import Picture, Quality, Viewfinder, small_jpeg
-from streamscene.monitor.web import health
+from streamscene.monitor.web import audience, guard, health, server, viewer
 from streamscene.monitor.web.audience import QUALITIES
 from streamscene.monitor.web.viewer import IN_FLIGHT
 from streamscene.values.source import Moment
 from tests.clips import number_of, numbered, write_clip
-from tests.pages import page_url
+from tests.pages import TOKEN, page_url
 from tests.running import PATIENCE_S, event, eventually, parsed
 
 NUMBERING = """
@@ -39,10 +43,10 @@ def streamscene_stages():
 """
 
 
-def live(url, conversation):
+def live(url, conversation, **options):
     async def run():
         async with asyncio.timeout(PATIENCE_S), aiohttp.ClientSession() as session:
-            return await conversation(lambda: session.ws_connect(f"{url}api/live"))
+            return await conversation(lambda: session.ws_connect(f"{url}api/live", **options))
 
     return asyncio.run(run())
 
@@ -105,8 +109,70 @@ def test_a_camera_is_asked_for_the_best_that_any_viewer_wants_and_for_nothing_on
     live(served.url, come_and_go)
 
 
+def test_a_viewer_that_vanishes_without_closing_is_dropped(serve_page, monkeypatch):
+    monkeypatch.setattr(audience, "PING_S", 0.2)
+    served = serve_page()
+
+    async def vanish(connect):
+        socket = await connect()
+        while not served.site.qualities:  # Under load it may be dropped before we look.
+            socket = await connect() if socket.closed else socket
+            with suppress(ConnectionError):
+                await socket.send_json({"watch": {"door": "large"}})
+            await socket.receive()
+        await until(lambda: not served.site.qualities)
+
+    live(served.url, vanish, autoping=False)
+
+
+def test_a_page_that_hangs_costs_the_camera_nothing_until_it_takes_pictures_again(serve_page, monkeypatch):
+    monkeypatch.setattr(health, "SILENT_S", 1e6)
+    monkeypatch.setattr(viewer, "STALLED_S", 0)
+    monkeypatch.setattr(audience, "STATUS_S", 0.05)
+    served = serve_page()
+    served.send(event("camera.up"))
+    picture = Picture(frame=0, time=0, size=[4, 3], state={}, jpeg=b"x")
+
+    async def hang(connect):
+        socket = await connect()
+        await socket.send_json({"watch": {"door": "large"}})
+        await until(lambda: served.site.qualities)
+        await until(lambda: served.site.show("door", picture) or not served.site.qualities)
+        for _ in range(IN_FLIGHT + 1):
+            await socket.send_json({"received": "door"})
+        await until(lambda: served.site.qualities)
+
+    live(served.url, hang)
+
+
+def test_idle_connections_give_way_and_a_viewer_stays_until_its_login_runs_out(serve_page, monkeypatch):
+    monkeypatch.setattr(server, "MOST_CONNECTIONS", 3)
+    monkeypatch.setattr(audience, "STATUS_S", 0.05)
+    served = serve_page(locked=True)
+    cookie = served.fetch("/api/login", {"token": TOKEN}).headers["Set-Cookie"].partition(";")[0]
+
+    async def crowd(connect):
+        socket, idle = await connect(), []
+        await socket.receive_json()
+        for _ in range(5):
+            idle.append(await asyncio.open_connection("127.0.0.1", urlsplit(served.url).port))
+            assert served.fetch("/healthz").status == 200
+        assert await idle[0][0].read() == b""
+        for _, writer in idle:
+            writer.close()
+        await socket.send_json({"watch": {"door": "large"}})
+        await until(lambda: served.site.qualities)
+        monkeypatch.setattr(guard, "time", SimpleNamespace(time=lambda: math.inf))
+        async for _ in socket:
+            pass
+        await until(lambda: not served.site.qualities)
+
+    live(served.url, crowd, headers={"Cookie": cookie})
+
+
 def test_a_slow_viewer_gets_the_newest_picture_and_holds_up_nobody(serve_page, monkeypatch):
     monkeypatch.setattr(health, "SILENT_S", 1e6)
+    monkeypatch.setattr(viewer, "STALLED_S", 1e6)
     monkeypatch.setitem(QUALITIES, "large", Quality(100, 1e9))
     served = serve_page()
     served.send(event("camera.up"))

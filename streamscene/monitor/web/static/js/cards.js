@@ -30,7 +30,8 @@ export function eventList({ look, filter, nothing, loaded, withCamera = true }, 
   let seen = null;
   link.listen(({ alerts }) => {
     // The status tells of alerts alone, so a list of other events is read at intervals.
-    const now = `${link.online} ${alerts.revision} ${filter().kind ? Math.floor(Date.now() / POLL_MS) : ""}`;
+    // Retention changes the counts of open alerts, and not the revision.
+    const now = `${link.online} ${JSON.stringify(alerts)} ${filter().kind ? Math.floor(Date.now() / POLL_MS) : ""}`;
     if (now !== seen && link.online) refresh();
     seen = now;
   }, signal);

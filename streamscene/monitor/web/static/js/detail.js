@@ -51,7 +51,12 @@ export function openEvent(event) {
   };
   const refresh = refresher(() => get("events", only(event)), ({ events }) => events.forEach(update));
   let revision = link.status.alerts.revision;
-  link.listen(({ alerts }) => revision !== (revision = alerts.revision) && refresh(), life.signal);
+  const { journal } = link.about;
+  link.listen(({ alerts }) => {
+    // In another journal its number is another alert's.
+    if (journal !== link.about.journal) dialog.close();
+    else if (revision !== (revision = alerts.revision)) refresh();
+  }, life.signal);
   dialog.onclose = () => {
     life.abort();
     dialog.remove();

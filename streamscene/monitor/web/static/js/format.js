@@ -2,6 +2,7 @@
 
 import { link } from "./link.js";
 
+const MOST_LETTERS = 300;
 const TITLES = {
   wrong_way: "Wrong way",
   off_route: "Off route",
@@ -48,10 +49,12 @@ export function eventTitle({ kind, data }) {
 }
 
 export function eventText({ kind, data }) {
-  if (typeof data.text === "string") return kind === "flow.anomaly" ? `Track ${data.track} ${data.text}` : data.text;
+  if (typeof data.text === "string") {
+    return (kind === "flow.anomaly" ? `Track ${data.track} ${data.text}` : data.text).slice(0, MOST_LETTERS);
+  }
   const plain = Object.entries(data).filter(([key, value]) => key !== "snapshot" && typeof value !== "object");
   const told = plain.map(([key, value]) => (key.endsWith("_s") ? `${key.slice(0, -2)} ${value} s` : `${key} ${value}`));
-  return sentence(told.join(" · ").slice(0, 300));
+  return sentence(told.join(" · ").slice(0, MOST_LETTERS));
 }
 
 /** What to call a camera's condition, and why it is so. */

@@ -50,7 +50,9 @@ class Link {
 
   async #connect() {
     try {
-      this.about = await get("about");
+      const about = await get("about");
+      if (this.about && about.version !== this.about.version) return location.reload();
+      this.about = about;
     } catch (error) {
       return error.status === 401 ? this.#locked() : this.#retry();
     }

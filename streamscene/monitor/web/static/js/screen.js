@@ -62,7 +62,7 @@ export class Screen {
   }
 
   show(shot) {
-    const overtaken = this.shot && shot.frame < this.shot.frame && this.shot.time - shot.time < 1;
+    const overtaken = this.shot && shot.frame < this.shot.frame && Math.abs(this.shot.time - shot.time) < 1;
     if (overtaken || !["waiting", "up"].includes(this.#status)) return shot.image?.close();
     this.#shownAt = performance.now();
     this.#become("up");

@@ -14,6 +14,7 @@ export function toast(title, text, onclick) {
     element.remove();
     onclick?.();
   };
+  [...toasts.children].find((each) => each.textContent === element.textContent)?.remove();
   toasts.append(element);
   if (toasts.children.length > MOST) toasts.firstChild.remove();
   setTimeout(() => element.remove(), SHOWN_MS);

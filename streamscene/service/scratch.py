@@ -1,0 +1,38 @@
+"""Temporary folders that do not pile up, even if their runs are killed."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory, gettempdir
+
+PREFIX = "streamscene-"
+MARK = "temporary"
+"""It is made once the folder is locked, and holds its name, so that a copy under another name is safe."""
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """A private folder for the length of a run. Making one removes those whose runs have died."""
+    for old in Path(gettempdir()).glob(f"{PREFIX}*"):
+        with suppress(OSError):
+            if old.lstat().st_uid == os.getuid() and (old / MARK).read_bytes() == os.fsencode(old.name):
+                with _locked(old):
+                    shutil.rmtree(old)
+    with TemporaryDirectory(prefix=PREFIX, ignore_cleanup_errors=True) as name, _locked(folder := Path(name)):
+        with suppress(OSError):  # On a full disk the run goes on.
+            (folder / MARK).write_text(folder.name)
+        yield folder
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    import fcntl
+
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        yield
+    finally:
+        os.close(descriptor)
