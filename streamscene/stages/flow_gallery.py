@@ -9,7 +9,7 @@ import numpy as np
 from streamscene.models.flows.atlas import MAX_FLOWS
 from streamscene.models.flows.chart import Chart, Draughtsman
 from streamscene.models.flows.register import Flow, Register
-from streamscene.models.flows.route import PATHS
+from streamscene.models.flows.route_sums import PATHS
 from streamscene.values.flows import Routes
 
 REDRAW_SHARE = 0.04

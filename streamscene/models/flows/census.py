@@ -8,7 +8,7 @@ from streamscene.models.ddp.mixture import Atom, Member
 from streamscene.models.flows.contraflow import Contraflow
 from streamscene.models.flows.learner import goes_somewhere, length_of
 from streamscene.models.flows.register import Flow, Register
-from streamscene.models.flows.route import LENGTH, PATHS
+from streamscene.models.flows.route_sums import LENGTH, PATHS
 from streamscene.models.jit import Float2
 
 Ticket = TypeVar("Ticket")

@@ -8,7 +8,8 @@ import numpy as np
 
 from streamscene.models.flows.atlas import Atlas, cover_at, motion_at
 from streamscene.models.flows.mesh import Mesh
-from streamscene.models.flows.route import LENGTH, PATHS, RouteFamily
+from streamscene.models.flows.route import RouteFamily
+from streamscene.models.flows.route_sums import LENGTH, PATHS
 from streamscene.models.jit import Float1, Float2, Single2, kernel
 
 YOUNG_BLUR = 2.5
