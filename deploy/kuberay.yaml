@@ -127,6 +127,8 @@ spec:
       rayStartParams: {}
       template:
         spec:
+          # So that the pod's own first process reaps the workers of actors that were ended.
+          shareProcessNamespace: true
           automountServiceAccountToken: false
           securityContext: *pod
           topologySpreadConstraints:

@@ -30,6 +30,9 @@ DEFAULTS = {
     "RAY_enable_worker_prestart": "0",
     "RAY_prestart_worker_first_driver": "0",
     "RAY_enable_metrics_collection": "0",
+    # The head would remember 100,000 dead actors, and each start of a camera leaves one.
+    "RAY_maximum_gcs_destroyed_actor_cached_count": "1000",
+    "RAY_maximum_gcs_dead_worker_cached_count": "1000",
     "RAY_ROTATION_MAX_BYTES": str(20 << 20),
     "RAY_ROTATION_BACKUP_COUNT": "2",
 }

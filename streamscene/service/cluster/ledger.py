@@ -21,6 +21,18 @@ SAVE_PERIOD_S = 60.0
 log = logging.getLogger(__name__)
 
 
+def claim(peak: Cost | None, cores: float | None) -> Cost:
+    """What to ask of Ray. It is in coarse steps, since Ray queues each distinct size apart."""
+    cost = GUESS
+    if peak:
+        cost = Cost(
+            math.ceil(100 * (HEADROOM * peak.cores + RELAY.cores)) / 100,
+            50 * math.ceil((peak.megabytes + RELAY.megabytes) / 50),
+        )
+    cores = cores or cost.cores
+    return Cost(cores if cores < 1 else math.ceil(cores), cost.megabytes)  # Ray splits only one core.
+
+
 class Ledger:
     def __init__(self, path: Path | None) -> None:
         self._path, self._save_at = path, 0.0
@@ -44,16 +56,10 @@ class Ledger:
             self.save()
 
     def claim(self, camera: str, cores: float | None) -> Cost:
-        """What to ask of Ray. It is in coarse steps, since Ray queues each distinct size apart."""
-        cost = GUESS
-        if camera in self._peaks:
-            peak = self._peaks[camera][0]
-            cost = Cost(
-                math.ceil(100 * (HEADROOM * peak.cores + RELAY.cores)) / 100,
-                50 * math.ceil((peak.megabytes + RELAY.megabytes) / 50),
-            )
-        cores = cores or cost.cores
-        return Cost(cores if cores < 1 else math.ceil(cores), cost.megabytes)  # Ray splits only one core.
+        return claim(self._peaks[camera][0] if camera in self._peaks else None, cores)
+
+    def forget(self, camera: str) -> None:
+        self._peaks.pop(camera, None)
 
     def save(self) -> None:
         self._save_at = time.monotonic() + SAVE_PERIOD_S

@@ -9,17 +9,20 @@ import os
 import socket
 import time
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from streamscene.service.cluster.access import Head, explained, prepare
 from streamscene.service.cluster.kit import FOLDER_VARIABLE
+from streamscene.service.cluster.litter import sweep
 from streamscene.service.cluster.relay import NAME_VARIABLE
 from streamscene.values.errors import StreamsceneError
 
 OBJECT_STORE_BYTES = 100 << 20
 """Near the least that Ray takes. Nothing of ours is kept there, and it would claim 30% of the memory."""
-POLL_S = 0.2
+POLL_S, SWEEP_PERIOD_S = 0.2, 3600.0
 
 log = logging.getLogger(__name__)
 
@@ -64,6 +67,7 @@ def serve(
         node.check_version_info()
     catch_signals()
     log.info("Node %s is %s the cluster at %s.", name, "the head of" if is_head else "in", head)
+    sweep_at = 0.0
     while not stopping():
         if dead := node.dead_processes():
             node.kill_all_processes(check_alive=False, allow_graceful=False)
@@ -71,6 +75,10 @@ def serve(
                 f"Ray's {dead[0][0]} has ended, as it does when the head is gone or has given this node up; "
                 f"its logs are in {node.get_logs_dir_path()}"
             )
+        if time.monotonic() >= sweep_at:
+            sweep_at = time.monotonic() + SWEEP_PERIOD_S
+            with suppress(OSError):
+                sweep(Path(node.get_logs_dir_path()))
         time.sleep(POLL_S)
     node.kill_all_processes(check_alive=False, allow_graceful=True)
 

@@ -9,16 +9,16 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import ray
-from ray._private.state import available_resources_per_node
+from ray._private.state import available_resources_per_node, total_resources_per_node
 from ray.exceptions import RayError
 
 from streamscene.service.camera import Camera
 from streamscene.service.cluster import kit
 from streamscene.service.cluster.exchange import Exchange, hold_s
-from streamscene.service.cluster.ledger import Ledger
+from streamscene.service.cluster.ledger import Ledger, claim
 from streamscene.service.cluster.relay import Relay
 from streamscene.service.cluster.remote import RemoteLink
 from streamscene.service.cost import Cost
@@ -37,6 +37,13 @@ T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 
+class Room(NamedTuple):
+    """Ray's resources, by node."""
+
+    whole: dict[str, dict[str, float]]
+    free: dict[str, dict[str, float]]
+
+
 class Cluster:
     """The machines of the cluster that this process has joined."""
 
@@ -48,7 +55,7 @@ class Cluster:
         # Ray's calls block while the head is away, and the cameras that run must go on.
         self._caller = ThreadPoolExecutor(1, "ray")
         self._cameras: set[str] = set()
-        self._room: asyncio.Future[dict[str, dict[str, float]]] | None = None
+        self._room: asyncio.Future[Room] | None = None
         self._look_at = 0.0
         self.note_cost = self._ledger.note
 
@@ -73,20 +80,21 @@ class Cluster:
         self._cameras.add(camera.name)
         modules = [each.stage.__module__ for each in camera.pipeline.wiring]
         needs = kit.pack(modules, camera.spec.plugins, self._marker)
-        cost = self._ledger.claim(camera.name, camera.spec.cores)
         unfit: dict[str, str] = {}
         while True:
+            cost = self._ledger.claim(camera.name, camera.spec.cores)
             actor = await self._call(self._new_actor, cost, list(unfit))
             try:
-                node = await self._await_room(_ask(actor.prepare, needs), cost, unfit, waiting)
+                node = await self._await_room(_ask(actor.prepare, needs), camera, cost, unfit, waiting)
             except BaseException:
                 self._dismiss(actor)
                 raise
-            if not node["problem"]:
+            if node and not node["problem"]:
                 break
             self._dismiss(actor)
-            unfit[node["id"]] = f"node {node['name']} {node['problem']}"
-            log.warning("%s: %s.", camera.name, unfit[node["id"]])
+            if node:
+                unfit[node["id"]] = f"node {node['name']} {node['problem']}"
+                log.warning("%s: %s.", camera.name, unfit[node["id"]])
         log.info("%s is placed on node %s, with %g cores and %g MB.", camera.name, node["name"], *cost)
         line = self._exchange.expect(node["key"])
         link = RemoteLink(node["name"], line, partial(self._run, actor), partial(self._dismiss, actor))
@@ -103,14 +111,27 @@ class Cluster:
         ).remote()
 
     async def _await_room(
-        self, answer: "asyncio.Future[T]", cost: Cost, unfit: dict[str, str], waiting: Callable[[str], None]
-    ) -> T:
+        self,
+        answer: "asyncio.Future[T]",
+        camera: Camera,
+        cost: Cost,
+        unfit: dict[str, str],
+        waiting: Callable[[str], None],
+    ) -> T | None:
+        """None if the camera is to ask again, with another claim."""
         began, full, said = time.monotonic(), False, False
         try:
-            while not (await asyncio.wait([answer], timeout=None if said else LOOK_S))[0]:
+            while not (await asyncio.wait([answer], timeout=LOOK_S))[0]:
+                room = await self._look()
+                if self._drop_outsize(camera, cost, room):
+                    return None
                 # Twice, since this very actor may have taken the last room and still be starting.
-                was_full, full = full, not await self._has_room(cost, unfit)
-                if answer.done() or not ((was_full and full) or time.monotonic() - began > PATIENCE_S):
+                was_full, full = full, not _fits(cost, room.free, unfit)
+                if (
+                    said
+                    or answer.done()
+                    or not ((was_full and full) or time.monotonic() - began > PATIENCE_S)
+                ):
                     continue
                 if unfit:  # The keeper tries them again later, by when they may have been mended.
                     raise StreamsceneError(f"{'; '.join(unfit.values())}; no other node has room")
@@ -122,20 +143,23 @@ class Cluster:
         finally:
             answer.cancel()
 
-    async def _has_room(self, cost: Cost, unfit: Collection[str]) -> bool:
-        """Only to say why a camera waits. One look serves them all."""
+    def _drop_outsize(self, camera: Camera, cost: Cost, room: Room) -> bool:
+        """Only running corrects a measurement, so one that no node could hold would stand for ever."""
+        guess = claim(None, camera.spec.cores)
+        if outsize := not _fits(cost, room.whole) and _fits(guess, room.whole):
+            text = "%s was measured at %g cores and %g MB, which no node has: it is measured again."
+            log.warning(text, camera.name, *cost)
+            self._ledger.forget(camera.name)
+        return outsize
+
+    async def _look(self) -> Room:
+        """One look serves all cameras that wait. It shows no node while the head is away."""
         if self._room is None or (self._room.done() and time.monotonic() >= self._look_at):
-            self._room, self._look_at = (
-                self._call(available_resources_per_node),
-                time.monotonic() + LOOK_S / 2,
-            )
+            self._room = self._call(lambda: Room(total_resources_per_node(), available_resources_per_node()))
+            self._look_at = time.monotonic() + LOOK_S / 2
         room = self._room
         await asyncio.wait([room], timeout=LOOK_S)
-        return (room.done() and not room.exception()) and any(
-            free.get("CPU", 0) >= cost.cores and free.get("memory", 0) >= 1e6 * cost.megabytes
-            for node, free in room.result().items()
-            if node not in unfit
-        )
+        return room.result() if room.done() and not room.exception() else Room({}, {})
 
     async def _run(self, actor: Any) -> str:
         hub = self._exchange
@@ -153,6 +177,14 @@ class Cluster:
 
 def _ask(method: Any, *arguments: Any) -> "asyncio.Future[Any]":
     return asyncio.wrap_future(method.remote(*arguments).future())
+
+
+def _fits(cost: Cost, nodes: dict[str, dict[str, float]], unfit: Collection[str] = ()) -> bool:
+    return any(
+        has.get("CPU", 0) >= cost.cores and has.get("memory", 0) >= 1e6 * cost.megabytes
+        for node, has in nodes.items()
+        if node not in unfit
+    )
 
 
 def _gist(error: RayError) -> str:

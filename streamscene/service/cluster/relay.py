@@ -38,7 +38,11 @@ class Relay:
 
     async def run(self, endpoint: str, hub_key: bytes, hold_s: float) -> str:
         """Return only to say why not. The end of the worker is told on the channel, after its last bytes."""
-        with zmq.asyncio.Context() as context, context.socket(zmq.DEALER) as hub:
+        with (
+            zmq.asyncio.Context() as context,
+            context.socket(zmq.DEALER) as hub,
+            hub.get_monitor_socket(zmq.EVENT_DISCONNECTED) as breaks,
+        ):
             hub.curve_serverkey, hub.curve_publickey, hub.curve_secretkey = (
                 hub_key,
                 self._public,
@@ -53,21 +57,20 @@ class Relay:
                     await hub.poll()
             except TimeoutError:
                 return f"cannot reach the hub at {endpoint}"
-            link = self.new_link()
+            link, chunks = LocalLink(), asyncio.Queue[bytes](QUEUE_CHUNKS)
             try:
                 await link.open()
-                chunks = asyncio.Queue[bytes](QUEUE_CHUNKS)
-                await asyncio.gather(
-                    _obey(hub, link), _gather(link, chunks), _send(chunks, hub, link, hold_s)
-                )
+                async with asyncio.TaskGroup() as group:
+                    jobs = _obey(hub, link), _gather(link, chunks), _send(chunks, hub, link, hold_s)
+                    tasks = [group.create_task(job) for job in jobs]
+                    await breaks.recv_multipart()
+                    for task in tasks:
+                        task.cancel()
+                return "lost its connection to the hub"
             except OSError as error:
                 return f"cannot start a process: {error.strerror}"
             finally:
                 await link.close()
-        raise AssertionError("the hub ends this actor")
-
-    def new_link(self) -> Link:
-        return LocalLink()
 
 
 async def _obey(hub: zmq.asyncio.Socket, link: Link) -> None:

@@ -1,14 +1,16 @@
 import asyncio
 from contextlib import closing
+from functools import partial
 
 import pytest
 import zmq
 import zmq.asyncio
 
 from streamscene.bus import wire
+from streamscene.service import spawn
 from streamscene.service.cluster import remote
 from streamscene.service.cluster.exchange import Exchange
-from streamscene.service.cluster.relay import DATA, EXIT, HELLO, KILL
+from streamscene.service.cluster.relay import DATA, EXIT, HELLO, KILL, Relay
 from streamscene.service.link import Exit
 from tests.running import PATIENCE_S
 
@@ -94,5 +96,43 @@ def test_a_key_that_no_actor_gave_is_turned_away(scene):
         exchange.expect(expected)
         stranger = connect(zmq.curve_keypair(), routing_id=expected)
         assert await stranger.get_monitor_socket().recv_multipart()
+
+    scene(play)
+
+
+def test_a_broken_connection_ends_the_life_at_once_and_is_never_taken_up_again(scene, monkeypatch):
+    workers, ends = [], []
+
+    async def open_echo(link):
+        pipes = {"stdin": asyncio.subprocess.PIPE, "stdout": asyncio.subprocess.PIPE}
+        link._process = await asyncio.create_subprocess_exec("cat", start_new_session=True, **pipes)
+        link._note = spawn._new_note()
+        workers.append(link._process)
+
+    monkeypatch.setattr(spawn.LocalLink, "open", open_echo)
+
+    async def play(exchange, _):
+        async def pour(reader, writer):
+            while data := await reader.read(1 << 16):
+                writer.write(data)
+
+        async def router(near_reader, near):
+            far_reader, far = await asyncio.open_connection("127.0.0.1", exchange.endpoint.rpartition(":")[2])
+            ends.extend([near, far])
+            await asyncio.gather(pour(near_reader, far), pour(far_reader, near), return_exceptions=True)
+
+        async with await asyncio.start_server(router, "127.0.0.1") as server:
+            actor, way = Relay(), f"tcp://127.0.0.1:{server.sockets[0].getsockname()[1]}"
+            run = partial(actor.run, way, exchange.key, 0)
+            link = remote.RemoteLink("far", exchange.expect(actor._public), run, lambda: None)
+            await link.open()
+            link.write(b"x")
+            assert await link.read() == b"x"
+            for end in ends:
+                end.close()
+            assert await link.read() == b""
+            assert await link.close() == Exit("its node far lost its connection to the hub", lost=True)
+        assert len(ends) == 2
+        assert workers[0].returncode is not None
 
     scene(play)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import sys
 from contextlib import ExitStack
@@ -10,6 +11,7 @@ import psutil
 import pytest
 
 import streamscene as ss
+from streamscene.service.cluster import litter
 from tests.nodes import HEAD, LANES, Rack, can_isolate
 from tests.running import COMMAND, PATIENCE_S, PLUGIN, eventually, is_alive, parsed
 
@@ -131,7 +133,7 @@ def test_a_dead_nodes_cameras_resume_on_another_with_their_flows_and_ids_and_no_
 
 
 def test_a_camera_waits_for_room_and_a_frozen_owner_that_comes_back_is_not_heard(site):
-    site.write(door="cores = 2\ncheckpoint_s = 0.1")
+    site.write(door="cores = 2\ncheckpoint_s = 0.1\nhang_s = 5")  # Sooner than Ray gives a node up.
     site.run()
     assert "waiting for a node with 2 cores" in site.next("door", "camera.down")["data"]["reason"]
     frozen = site.node("frozen", cores=2)
@@ -177,6 +179,27 @@ def test_blame_actions_and_reloads_work_as_on_one_machine_and_workers_die_with_t
     eventually(lambda: not any(is_alive(each.pid) for each in doomed))
 
 
+def test_an_outsize_measurement_is_dropped_and_an_ended_actor_leaves_no_files(site, monkeypatch):
+    site.state.folder.mkdir()
+    (site.state.folder / "costs.json").write_text(json.dumps({"v": 1, "cameras": {"door": [0.1, 1e6, 0]}}))
+    site.write(door="")
+    site.run()
+    actor = psutil.Process(site.next("door", "tally")["data"]["pid"]).ppid()
+    assert "which no node has" in site.hub.said()
+
+    def left_after_a_sweep():
+        for logs in site.rack.folder.glob("ray/session_2*/logs"):
+            litter.sweep(logs)
+        return {path for path in site.rack.folder.rglob("*") if re.search(rf"[-_]{actor}\.", path.name)}
+
+    files = left_after_a_sweep()
+    monkeypatch.setattr(litter, "KEEP_S", -60)
+    assert files and files <= left_after_a_sweep()
+    site.stop()
+    eventually(lambda: not psutil.pid_exists(actor))
+    assert not left_after_a_sweep()
+
+
 def test_a_stage_cannot_write_in_a_folder_that_its_node_does_not_share(site):
     (cameras := site.state.folder / "cameras").mkdir(parents=True)
     hide = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs none "$0" && exec "$@"', str(cameras)]
@@ -185,6 +208,7 @@ def test_a_stage_cannot_write_in_a_folder_that_its_node_does_not_share(site):
     site.run()
     assert "this node does not share" in site.next("door", "stage.failed")["data"]["reason"]
     site.next("door", "tally")
+    site.hub.await_line("stage witness failed")  # From the worker's own log.
 
 
 def test_a_plugin_that_no_node_has_is_named_with_the_node(site, tmp_path):
