@@ -112,7 +112,7 @@ def parts(cleans):
 
     def on_base(noisy, sigma):
         base = cv2.GaussianBlur(noisy, (0, 0), 25)
-        return base + denoising.by_prior(np.float32(noisy - base), sigma, prior.fine)
+        return base + denoising.by_prior(np.float32(noisy - base), sigma, prior.fine, sparse=True)
 
     def groups_alone(noisy, sigma):
         planes = np.float32([noisy, cv2.GaussianBlur(noisy, (0, 0), sigma / 25)])

@@ -57,7 +57,7 @@ def _tile(levels: Floats, sigmas: Floats, prior: Prior, quick: bool) -> Floats:
     short = (0, max(0, LEAST_SIDE - height)), (0, max(0, LEAST_SIDE - width)), (0, 0)
     levels = np.pad(levels, short, "symmetric")
     (brightness, sigma), *colours = zip(planes.split(levels), sigmas.tolist(), strict=True)
-    first = by_prior(brightness, sigma, prior.coarse if sigma > HEAVY_SIGMA else prior.fine)
+    first = by_prior(brightness, sigma, prior.coarse if sigma > HEAVY_SIGMA else prior.fine, sparse=quick)
     estimate = planes.join(np.array([first, *(_colour(*each, prior.fine) for each in colours)]))
     if levels.min() == 0 or levels.max() == 255:
         levels, estimate = noise.unclipped(levels, estimate, float(np.linalg.norm(sigmas)))
@@ -79,14 +79,15 @@ def _colour(noisy: Floats, sigma: float, manifold: Manifold) -> Floats:
     small = planes.halve(noisy)
     detail = noisy - enlarged(small)
     power = np.maximum(cv2.blur(np.square(detail), (7, 7)), sigma**2)
-    return np.asarray(enlarged(by_prior(small, sigma / 2, manifold)) + detail * (1 - sigma**2 / power))
+    smooth = by_prior(small, sigma / 2, manifold, sparse=True)
+    return np.asarray(enlarged(smooth) + detail * (1 - sigma**2 / power))
 
 
-def by_prior(noisy: Floats, sigma: float, manifold: Manifold) -> Floats:
+def by_prior(noisy: Floats, sigma: float, manifold: Manifold, *, sparse: bool = False) -> Floats:
     """Alternate between each patch's configuration and the MRF's mean given them all (3.52 to 3.55)."""
     side, current = manifold.side, noisy
     for turn, coupling in enumerate(COUPLINGS):
-        corners = grid(noisy.shape, side, side // 2, turn * side // 8)
+        corners = grid(noisy.shape, side, side // 2 + sparse, turn * side // 8)
         patches = gather(current, corners, side)
         means = patches.mean(1, keepdims=True)
         cleaned, doubts = manifold.clean(patches - means, sigma**2 / coupling)

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from streamscene_restore.patches import Floats, Indices, gather, pixels_of, scatter, starts
+from streamscene_restore.patches import Floats, Indices, pixels_of, scatter, starts
 
 REACH, BATCH = 14, 64
 NOISE_KEPT = (0.55, 0.3, 0.0)
@@ -34,7 +34,8 @@ def refine(noisy: Floats, estimate: Floats, sigmas: Floats, side: int, size: int
     for turn, kept in enumerate(NOISE_KEPT):
         # Patches that match in a smooth estimate share its faults, so half of the noise is put back.
         groups = similar((noisy[0] + estimate[0]) / 2, side, size, 2 * turn)
-        for planes in zip(noisy, current, estimate, strict=True):
+        channels = 1 if kept else len(noisy)  # Colour, which is smooth, needs only the last round.
+        for planes in zip(noisy[:channels], current, estimate, strict=False):
             _round(*planes, groups, side, kept)
     return estimate * scale
 
@@ -44,9 +45,9 @@ def _round(noisy: Floats, current: Floats, estimate: Floats, groups: Indices, si
     total, weights, shares = np.zeros((3, *noisy.shape), np.float32)
     removed, identity = noisy - current, np.eye(groups.shape[1], dtype=np.float32)
     for first in range(0, len(groups), BATCH):
-        corners = groups[first : first + BATCH]
-        left = np.maximum(1 - gather(removed, corners, side).std((1, 2), keepdims=True), kept + 0.01)
-        spans, patches = gather(estimate, corners, side), gather(current, corners, side)
+        pixels = pixels_of(groups[first : first + BATCH], side, noisy.shape[1])
+        left = np.maximum(1 - removed.take(pixels).std((1, 2), keepdims=True), kept + 0.01)
+        spans, patches = estimate.take(pixels), current.take(pixels)
         spans -= spans.mean(1, keepdims=True)
         # Ridge regression of each patch on its group.
         ridge = np.square(left) * side**2
@@ -54,7 +55,6 @@ def _round(noisy: Floats, current: Floats, estimate: Floats, groups: Indices, si
         mixing = (identity - ridge * np.linalg.inv(gram + ridge * identity)).astype(np.float32)
         mean = patches.mean(1, keepdims=True)
         noise_let_by = np.square(mixing).sum(2, keepdims=True) + 1 / len(identity)
-        pixels = pixels_of(corners, side, noisy.shape[1])
         weight = np.broadcast_to(1 / noise_let_by, pixels.shape)
         scatter(total, pixels, (mixing @ (patches - mean) + mean) * weight)
         scatter(weights, pixels, weight)

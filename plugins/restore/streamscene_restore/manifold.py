@@ -3,10 +3,11 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
+from streamscene_restore import mirrors
 from streamscene_restore.patches import Floats, Indices
 
 ORIENTATIONS = 8
@@ -25,6 +26,11 @@ def members(choices: Indices) -> Iterator[tuple[int, Indices]]:
     order = np.argsort(choices, kind="stable")
     values, firsts = np.unique(choices[order], return_index=True)
     return zip(values.tolist(), np.split(order, firsts[1:]), strict=True)
+
+
+def _power(filters: Floats, patches: Floats) -> Floats:
+    responses = (filters.reshape(-1, filters.shape[2]) @ patches.T).reshape(*filters.shape[:2], -1)
+    return np.asarray(np.einsum("kqn,kqn->nk", responses, responses))
 
 
 @dataclass(frozen=True)
@@ -61,12 +67,15 @@ class Manifold:
         along, across = self.variances + noise, self.residues + noise
         constant = np.log(along).sum(1) + (size - 1 - rank) * np.log(across) - 2 * np.log(self.shares)
         gains = np.sqrt(np.maximum(1 / across[:, None] - 1 / along, 0)).repeat(ORIENTATIONS, 0)
-        filters = (self.turned * gains[..., None]).reshape(-1, size)
+        filters = self.turned * gains[..., None]
         energies = np.outer(np.square(patches).sum(1), 1 / across.repeat(ORIENTATIONS))
         energies += constant.repeat(ORIENTATIONS)
+        if self.side <= mirrors.MOST_SIDE:
+            power = mirrors.power_of(filters, orientations(self.side))
+        else:
+            power = partial(_power, filters)
         for first in range(0, len(patches), BATCH):
-            responses = (filters @ patches[first : first + BATCH].T).reshape(len(gains), rank, -1)
-            energies[first : first + BATCH] -= np.einsum("kqn,kqn->nk", responses, responses)
+            energies[first : first + BATCH] -= power(patches[first : first + BATCH])
         return energies
 
     def choose(self, patches: Floats, noise: float) -> Indices:

@@ -1,5 +1,7 @@
 """The mathematics, against slow and obvious forms of it."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 from scipy.stats import multivariate_normal
@@ -63,9 +65,9 @@ def test_the_field_reaches_the_mean_of_its_gaussian():
 
 @pytest.mark.parametrize("shape", [(8, 8), (9, 31), (40, 17)])
 def test_every_grid_covers_every_pixel(shape):
-    for turn in range(6):
+    for step, turn in product((4, 5), range(6)):
         assert np.array_equal(
-            np.unique(pixels_of(grid(shape, 8, 4, turn), 8, shape[1])), np.arange(np.prod(shape))
+            np.unique(pixels_of(grid(shape, 8, step, turn), 8, shape[1])), np.arange(np.prod(shape))
         )
 
 
