@@ -1,6 +1,9 @@
 """Still pictures in files."""
 
+import io
 import os
+import re
+import shutil
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +12,7 @@ from typing import Any
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, ImageFile
 
 from streamscene.values.errors import StreamsceneError
 from streamscene.values.frame import Pixels
@@ -17,6 +20,12 @@ from streamscene.values.frame import Pixels
 MAX_PIXELS = 50_000_000
 SUFFIXES = (".png", ".tif", ".tiff", ".jpg", ".jpeg", ".webp", ".bmp")
 DEEP, TRANSPARENT = SUFFIXES[:3], (*SUFFIXES[:3], ".webp")
+OPTIONS: dict[str, dict[str, Any]] = {
+    "JPEG": {"quality": 95},
+    "PNG": {"compress_level": 3},
+    "TIFF": {"compression": "tiff_lzw"},
+    "WEBP": {"lossless": True, "exact": True},
+}
 # By EXIF orientation: whether to transpose, and then the steps along rows and columns.
 TURNS = {
     2: (False, 1, -1),
@@ -56,11 +65,15 @@ def read_picture(path: str | os.PathLike[str], max_pixels: int = MAX_PIXELS) -> 
             header = Image.open(file)
             if header.width * header.height > max_pixels:
                 raise StreamsceneError(too_large)
-            # OpenCV keeps 16 bits of colour, but it makes up the rest of a file that is cut short.
+            deep = _may_be_deep(header)
             orientation = None if header.format == "TIFF" else header.getexif().get(ExifTags.Base.Orientation)
-            header.load()
+            header.load()  # Even for OpenCV, which makes up the rest of a file that is cut short.
             file.seek(0)
-            pixels = cv2.imdecode(np.frombuffer(file.read(), np.uint8), cv2.IMREAD_UNCHANGED)
+            if deep:
+                pixels = cv2.imdecode(np.frombuffer(file.read(), np.uint8), cv2.IMREAD_UNCHANGED)
+            else:
+                mode = "L" if header.mode in ("1", "L", "LA") else "RGB"
+                pixels = _swapped(np.array(header.convert(mode + "A" * header.has_transparency_data)))
     except Image.DecompressionBombError as error:
         raise StreamsceneError(too_large) from error
     except (OSError, ValueError, SyntaxError, cv2.error) as error:
@@ -72,7 +85,7 @@ def read_picture(path: str | os.PathLike[str], max_pixels: int = MAX_PIXELS) -> 
         raise StreamsceneError(f"{path}: its samples are {pixels.dtype}: save it with 8 or 16 bits")
     transpose, down, across = TURNS.get(orientation or 1, (False, 1, 1))
     planes = np.atleast_3d(pixels.swapaxes(0, 1) if transpose else pixels)[::down, ::across]
-    grey = planes.shape[2] < 3 or header.mode == "LA"
+    grey = planes.shape[2] < 3
     return Picture(
         np.ascontiguousarray(planes[..., 0] if grey else planes[..., :3]),
         planes[..., -1].copy() if planes.shape[2] in (2, 4) else None,
@@ -87,6 +100,8 @@ def check_picture_path(path: str | os.PathLike[str], *inputs: str | os.PathLike[
         raise StreamsceneError(f"{path}: a picture's name must end in one of {', '.join(SUFFIXES)}")
     if not path.parent.is_dir():
         raise StreamsceneError(f"{path}: there is no folder {path.parent}")
+    if not os.access(path.resolve().parent, os.W_OK):
+        raise StreamsceneError(f"{path}: its folder cannot be written to")
     if path.is_dir():
         raise StreamsceneError(f"{path}: is a folder")
     if path.exists() and any(Path(each).exists() and path.samefile(each) for each in inputs):
@@ -98,24 +113,60 @@ def write_picture(path: str | os.PathLike[str], picture: Picture | NDArray[Any])
     check_picture_path(path)
     path, suffix = Path(path), Path(path).suffix.lower()
     picture = picture if isinstance(picture, Picture) else Picture(picture)
-    pixels, profile = picture.pixels, picture.profile
-    if picture.alpha is not None and suffix in TRANSPARENT:
-        profile = profile if pixels.ndim == 3 else None  # OpenCV writes alpha only beside colour.
-        pixels = np.dstack((*[pixels] * (1 if pixels.ndim == 3 else 3), picture.alpha))
-    kinds, blocks = ([cv2.IMAGE_METADATA_ICCP], [np.frombuffer(profile, np.uint8)]) if profile else ([], [])
-    done, content = cv2.imencodeWithMetadata(
-        suffix, pixels if suffix in DEEP else _eight_bits(pixels), kinds, blocks
-    )
-    if not done:
-        raise StreamsceneError(f"{path}: this picture does not fit in a {suffix} file: use .png")
-    draft = path.with_name(f".picture-{os.getpid()}-{id(content)}.draft")
     try:
-        draft.write_bytes(content.tobytes())
-        draft.replace(path)
+        content = _encoded(picture, suffix)
+    except (OSError, ValueError, cv2.error) as error:
+        raise StreamsceneError(f"{path}: this picture does not fit in a {suffix} file: use .png") from error
+    target = path.resolve()
+    draft = target.with_name(f".picture-{os.getpid()}-{id(content)}.draft")
+    try:
+        with draft.open("wb") as file:
+            if target.exists():
+                shutil.copymode(target, draft)
+            file.write(content)
+        draft.replace(target)
     except OSError as error:
         raise StreamsceneError(f"{path}: {error.strerror}") from error
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _may_be_deep(header: ImageFile.ImageFile) -> bool:
+    """Whether it is for OpenCV to decode, since Pillow cuts colour to 8 bits."""
+    return (
+        header.mode[0] in "IF"
+        or header.format in ("PPM", "JPEG2000", "AVIF")
+        or (header.mode != "CMYK" and any(re.search(";16[BLN]", str(tile.args)) for tile in header.tile))
+    )
+
+
+def _encoded(picture: Picture, suffix: str) -> bytes:
+    grey, profile = picture.pixels.ndim == 2, picture.profile
+    alpha = [picture.alpha] if picture.alpha is not None and suffix in TRANSPARENT else []
+    if picture.pixels.dtype == np.uint16 and suffix in DEEP and (alpha or not grey):
+        # OpenCV writes alpha only beside colour, and a profile only in PNG.
+        blocks = [np.frombuffer(profile, np.uint8)] if profile and suffix == ".png" and not grey else []
+        planes = np.dstack([picture.pixels] * (3 if grey else 1) + alpha)
+        done, content = cv2.imencodeWithMetadata(
+            suffix, planes, [cv2.IMAGE_METADATA_ICCP] * len(blocks), blocks
+        )
+        if not done:
+            raise ValueError
+        return content.tobytes()
+    pixels = np.dstack([picture.pixels, *alpha]) if alpha else picture.pixels
+    image = Image.fromarray(_swapped(pixels if suffix in DEEP else _eight_bits(pixels)))
+    kind, file = Image.registered_extensions()[suffix], io.BytesIO()
+    if profile and not (grey and kind == "WEBP"):  # WebP has no grey.
+        image.save(file, kind, icc_profile=profile, **OPTIONS.get(kind, {}))
+    else:
+        image.save(file, kind, **OPTIONS.get(kind, {}))
+    return file.getvalue()
+
+
+def _swapped(pixels: NDArray[Any]) -> NDArray[Any]:
+    """From RGB to BGR or back. Grey and alpha stay."""
+    channels = np.atleast_3d(pixels).shape[2]
+    return pixels if channels < 3 else pixels.take([2, 1, 0, 3][:channels], 2)
 
 
 def _eight_bits(pixels: NDArray[Any]) -> Pixels:

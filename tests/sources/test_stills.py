@@ -40,11 +40,44 @@ def test_other_modes_give_their_colours(tmp_path, mode, suffix):
     assert read.pixels.ndim == (2 if mode in ("1", "LA") else 3)
 
 
-def test_alpha_and_profile_are_kept(tmp_path):
+@pytest.mark.parametrize(
+    ("mode", "suffix", "options"),
+    [
+        ("RGBA", ".tif", {}),
+        ("LA", ".tif", {}),
+        ("RGBA", ".tga", {}),
+        ("L", ".png", {"transparency": 100}),
+        ("P", ".gif", {"transparency": 100}),
+    ],
+)
+def test_transparency_is_read_and_does_not_darken(tmp_path, mode, suffix, options):
+    Image.fromarray(np.dstack([RGB, RGB[::-1, :, 0]])).convert(mode).save(
+        path := tmp_path / f"a{suffix}", **options
+    )
+    with Image.open(path) as image:
+        read, expected = ss.read_picture(path), np.asarray(image.convert("RGBA"))
+    assert np.array_equal(np.dstack([read.bgr[..., ::-1], read.alpha]), expected)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "pixels"),
+    [(".png", RGB), (".tif", RGB), (".webp", RGB), (".png", RGB[..., 0]), (".png", RGB * np.uint16(250))],
+)
+def test_alpha_and_profile_are_kept(tmp_path, suffix, pixels, capfd):
     profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
-    ss.write_picture(tmp_path / "a.png", ss.Picture(RGB, RGB[..., 1], profile))
-    read = ss.read_picture(tmp_path / "a.png")
-    assert np.array_equal(read.alpha, RGB[..., 1]) and read.profile == profile
+    alpha = np.atleast_3d(pixels)[::-1, :, 0]
+    ss.write_picture(path := tmp_path / f"a{suffix}", ss.Picture(pixels, alpha, profile))
+    read = ss.read_picture(path)
+    assert np.array_equal(read.pixels, pixels) and np.array_equal(read.alpha, alpha)
+    assert read.profile == profile and not capfd.readouterr().err
+
+
+def test_a_private_file_behind_a_link_stays_so(tmp_path):
+    (target := tmp_path / "a.png").touch(0o600)
+    (link := tmp_path / "link.png").symlink_to(target)
+    ss.write_picture(link, RGB)
+    assert link.is_symlink() and target.stat().st_mode & 0o777 == 0o600
+    assert np.array_equal(ss.read_picture(target).pixels, RGB)
 
 
 def test_sixteen_bits_are_scaled_for_a_format_of_eight(tmp_path):
@@ -69,6 +102,7 @@ def test_refusals_name_their_cause(tmp_path):
         "No such file": lambda: ss.read_picture(tmp_path / "b.png"),
         "would be lost": lambda: ss.check_picture_path(link, path),
         "must end in": lambda: ss.write_picture(tmp_path / "a.txt", RGB),
+        "does not fit": lambda: ss.write_picture(tmp_path / "a.webp", np.zeros((1, 20_000), np.uint8)),
         "no folder": lambda: ss.write_picture(tmp_path / "b" / "a.png", RGB),
     }.items():
         with pytest.raises(ss.StreamsceneError, match=cause):

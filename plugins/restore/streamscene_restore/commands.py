@@ -1,5 +1,6 @@
 """`streamscene denoise`, `inpaint` and `train-prior`."""
 
+import os
 import sys
 from collections.abc import Callable
 from dataclasses import replace
@@ -58,6 +59,8 @@ def inpaint(
     ss.write_picture(out, replace(picture, pixels=fill(picture.pixels), alpha=alpha))
     if not hole.any():
         print(f"{mask} marks nothing, so the picture is unchanged", file=sys.stderr)
+    elif hole.mean() > 0.5:
+        print(f"{mask} marks most of the picture: what is bright in it was filled", file=sys.stderr)
 
 
 def train_prior(
@@ -71,8 +74,12 @@ def train_prior(
     """Learn an image prior for denoise, inpaint and the restore stage."""
     from streamscene_restore.material import pictures_of
 
-    if out.suffix.lower() != ".npz" or not out.parent.is_dir() or out.is_dir():
-        raise ss.StreamsceneError(f"{out}: --out must name a .npz file in a folder that exists")
+    if (
+        out.suffix.lower() != ".npz"
+        or not (out.parent.is_dir() and os.access(out.parent, os.W_OK))
+        or out.is_dir()
+    ):
+        raise ss.StreamsceneError(f"{out}: --out must name a .npz file in a folder that can be written to")
     pictures = (picture for source in sources for picture in pictures_of(source, frames, every_s))
     restore.train(pictures, hyperplanes=hyperplanes, rounds=rounds).save(out)
 

@@ -13,18 +13,27 @@ from streamscene_restore.planes import MAX_PIXELS, Image
 from streamscene_restore.training import LEAST_SIDE
 
 SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".tif", ".tiff", ".webp", ".bmp", ".pgm", ".ppm"})
+MOST_LABEL = 31
+"""A mask that is no brighter holds the numbers of objects."""
 
 log = logging.getLogger("streamscene.restore")
 
 
 def read_mask(path: Path) -> NDArray[np.bool_]:
-    """What is bright, in whatever colour and on whatever scale, or else what is painted on a clear layer."""
+    """What is bright, in whatever colour and on whatever scale, or else what is painted or erased."""
     mask = ss.read_picture(path, MAX_PIXELS)
     marks = np.atleast_3d(mask.pixels).max(2)
     if mask.alpha is not None and np.ptp(mask.alpha):
-        painted = mask.alpha > mask.alpha.max() // 2
-        marks = marks * painted if marks[painted].any() else painted
-    return np.asarray(marks > marks.max() // 2)
+        painted = np.asarray(mask.alpha > mask.alpha.max() // 2)
+        if not _two_toned(marks[painted]):
+            return ~painted if painted.mean() > 0.5 else painted
+        marks = marks * painted
+    return np.asarray(marks > (marks.max() // 2 if marks.max() > MOST_LABEL else 0))
+
+
+def _two_toned(marks: Image) -> bool:
+    black, bright = marks <= marks.max() // 8, marks >= marks.max() - marks.max() // 8
+    return bool(marks.any() and black.mean() > 0.5 and np.mean(black | bright) > 0.95)
 
 
 def pictures_of(source: str, frames: int, every_s: float) -> Iterator[Image]:

@@ -51,6 +51,10 @@ def test_what_was_erased_is_filled_and_opaque(tmp_path, scene):
     ("name", "mask"),
     [
         ("ones.png", HOLE.astype(np.uint8)),
+        ("objects.png", (HOLE * (1 + np.arange(128) // 30)).astype(np.uint8)),
+        ("erased.png", ss.Picture(np.indices(HOLE.shape, np.uint8).sum(0, np.uint8), ~HOLE * np.uint8(255))),
+        ("erased black.png", ss.Picture(HOLE * np.uint8(0), ~HOLE * np.uint8(255))),
+        ("two inks.png", ss.Picture(HOLE * np.arange(128, dtype=np.uint8), HOLE * np.uint8(255))),
         ("deep.png", HOLE * np.uint16(65535)),
         ("ringing.jpg", HOLE * np.uint8(255)),
         ("red.png", HOLE[..., None] * np.uint8([0, 0, 200])),
