@@ -1,8 +1,5 @@
-"""The program that an errand runs: an order comes in, and its outcome goes out."""
+"""Dividing a background into numbered regions."""
 
-import os
-import pickle
-import sys
 from typing import Any
 
 import cv2
@@ -11,18 +8,16 @@ import numpy as np
 import streamscene as ss
 from streamscene_regions.arrays import Flags, Ints
 from streamscene_regions.chart import packed, unpacked
-from streamscene_regions.errand import Order, Outcome
 from streamscene_regions.numbering import carried_over, landmarks, renumbered
+from streamscene_regions.order import Order, Outcome
+from streamscene_regions.segmentation import segment
 from streamscene_regions.superpixels import grown
 
-NICENESS = 10
 LEAST_WIDTH = 0.015
 """Of the square root of the picture's area."""
 
 
 def divide(order: Order) -> Outcome:
-    from streamscene_regions.segmentation import segment  # Slow to import, so only at the low priority.
-
     chart, marks = order.chart, landmarks(order.bgr)
     labels: Ints = segment(order.bgr, superpixels=order.superpixels, calibration=order.calibration)[0].labels
     labels = tidied(labels, order.min_share)
@@ -62,8 +57,3 @@ def _described(inside: Flags, order: Order) -> dict[str, Any]:
         "point": (deepest * order.size).round(1).tolist(),
         "colour": "#" + order.bgr[inside].mean(axis=0).round().astype(np.uint8)[::-1].tobytes().hex(),
     }
-
-
-if __name__ == "__main__":
-    os.nice(NICENESS)
-    pickle.dump(divide(pickle.load(sys.stdin.buffer)), sys.stdout.buffer)

@@ -13,7 +13,7 @@ from pydantic import Field
 import streamscene as ss
 from streamscene_regions.calibration import Calibration
 from streamscene_regions.chart import Chart, unpacked
-from streamscene_regions.errand import Errand, Order
+from streamscene_regions.order import Order, Outcome, carry_out
 from streamscene_regions.palette import colour
 
 LAG_FRAMES = 10
@@ -43,15 +43,15 @@ class RegionsStage(ss.Stage):
 
     def start(self) -> None:
         self._calibration = Calibration.read(self.config.calibration) if self.config.calibration else None
-        self._work = self.beside(Errand.run, lag=LAG_FRAMES)
-        self._errand: Errand | None = None
+        self._work: ss.Beside[Outcome] = self.beside(self._divide, lag=LAG_FRAMES)
         self._chart, self._regions = Chart(), ss.Regions()
         self._size = 0, 0
         self.reset()
 
     def reset(self) -> None:
         """The background is learned anew, but the regions stand."""
-        self._call_off()
+        self._work.drop()
+        self._failed = False
         self._ready_at: float | None = None
 
     def process(self, moment: ss.Moment, background: ss.Background, events: ss.Events) -> ss.Regions:
@@ -74,7 +74,6 @@ class RegionsStage(ss.Stage):
         return self._regions
 
     def close(self) -> None:
-        self._call_off()
         if self._ready_at is not None and self._chart.found is None and not self.live:
             log.warning(
                 "%s: no regions were found: that takes over %g s (regions.settle_s) of a lit picture",
@@ -114,27 +113,22 @@ class RegionsStage(ss.Stage):
             self.config.min_share,
             self._calibration,
         )
-        self._errand = Errand(order)
-        self._work.submit(moment, self._errand)
+        self._work.submit(moment, order)
+
+    def _divide(self, order: Order) -> Outcome:
+        """On a thread the search would contend for Python's lock, and its memory would stay for good."""
+        return self._work.apart(carry_out, order)
 
     def _collect(self, moment: ss.Moment) -> None:
         try:
             done = self._work.take(moment)
-        except TimeoutError:  # On a full machine it waits its turn, and the errand has a limit of its own.
-            return
         except Exception:
             self._ready_at, self._failed = moment.time + RETRY_S, True
             raise
         if done:
+            self._failed = False
             self._say("regions.found", **done.value.found)
             self._chart.landmarks = done.value.landmarks
-
-    def _call_off(self) -> None:
-        self._work.drop()
-        self._failed = False
-        if self._errand:
-            self._errand.call_off()
-            self._errand = None
 
     def _say(self, kind: str, **data: Any) -> None:
         self.emit(kind, **data)

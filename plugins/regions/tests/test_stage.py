@@ -1,9 +1,9 @@
+import sys
 import time
 
 import cv2
 import numpy as np
 import pytest
-from streamscene_regions import errand
 from streamscene_regions.chart import packed, unpacked
 from streamscene_regions.division import tidied
 from streamscene_regions.numbering import carried_over, landmarks, renumbered
@@ -135,6 +135,9 @@ def test_a_dark_picture_is_not_divided_until_there_is_light(street):
 
 def test_a_live_camera_goes_on_while_it_waits_and_finds_what_a_file_does(first, street):
     pipeline, step = started(street[0], live=True)
+    assert step(6) == []
+    while not pipeline.stages["regionsstage"]._work._errand.begun:
+        time.sleep(0.01)
     assert step(1_000) == []  # 100 s of the camera's time, which is past the patience of `Beside`
     deadline = time.monotonic() + 120
     while not (events := step()) and time.monotonic() < deadline:
@@ -146,9 +149,9 @@ def test_a_live_camera_goes_on_while_it_waits_and_finds_what_a_file_does(first, 
 def test_a_failure_is_reported_once_and_a_request_tries_again(street, monkeypatch):
     pipeline, step = started(street[0])
     with monkeypatch.context() as patch:
-        patch.setattr(errand.sys, "executable", "false")
+        patch.setattr(sys, "executable", "false")
         (failed,) = step(100)
-    assert failed["kind"] == "stage.failed" and "dividing the background failed" in failed["data"]["reason"]
+    assert failed["kind"] == "stage.failed" and "slow work failed" in failed["data"]["reason"]
     pipeline.handle("regionsstage", "segment")
     assert [each["kind"] for each in step(20)] == ["regions.found"]
     pipeline.close()

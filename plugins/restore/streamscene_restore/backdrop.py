@@ -27,7 +27,7 @@ class FilledBackground:
 
 def blanked(picture: Pixels) -> Mask:
     """Solid black, as a privacy mask leaves it."""
-    black = (picture.max(2) <= BLANK_LEVEL).view(np.uint8)
+    black = cv2.inRange(picture, np.zeros(3), np.full(3, float(BLANK_LEVEL)))
     return np.asarray(cv2.morphologyEx(black, cv2.MORPH_OPEN, SQUARE) > 0)
 
 

@@ -18,13 +18,19 @@ INFRARED_TINT = 3
 JPEG_QUALITY = 90
 
 
+class Noisy(NamedTuple):
+    picture: Pixels
+    sigma: float
+    brightness: float
+
+
 class Cleaned(NamedTuple):
     jpeg: bytes
     sigma: float
     brightness: float
 
 
-def clean_snapshot(picture: Pixels, dark: float, noisy: float, prior: Prior, quick: bool) -> Cleaned | None:
+def judge(picture: Pixels, dark: float, noisy: float) -> Noisy | None:
     """None where the picture is clean, or is of the day and has less noise than `noisy`."""
     if (scale := math.sqrt(MOST_PIXELS / picture[..., 0].size)) < 1:
         picture = np.asarray(cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA))
@@ -36,7 +42,11 @@ def clean_snapshot(picture: Pixels, dark: float, noisy: float, prior: Prior, qui
     night = brightness < dark or np.quantile(np.ptp(picture[~blank][::17], axis=1), 0.95) <= INFRARED_TINT
     if sigma < (min(VISIBLE_SIGMA, noisy) if night else noisy):
         return None
-    cleaned = denoise(picture, prior=prior, quick=quick)
-    cleaned[blank] = 0
+    return Noisy(picture, round(sigma, 1), brightness)
+
+
+def clean(noisy: Noisy, prior: Prior, quick: bool) -> Cleaned:
+    cleaned = denoise(noisy.picture, prior=prior, quick=quick)
+    cleaned[blanked(noisy.picture)] = 0
     jpeg = cv2.imencode(".jpg", cleaned, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1]
-    return Cleaned(jpeg.tobytes(), round(sigma, 1), brightness)
+    return Cleaned(jpeg.tobytes(), noisy.sigma, noisy.brightness)

@@ -1,23 +1,29 @@
 """The `restore` stage."""
 
 import logging
+import math
+import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from pydantic import Field
 
 import streamscene as ss
 from streamscene_restore.backdrop import FilledBackground, Pixels, fill_background
 from streamscene_restore.inpainting import Mask
-from streamscene_restore.night import Cleaned, clean_snapshot
+from streamscene_restore.night import Cleaned, clean, judge
 from streamscene_restore.prior import Prior
+
+T = TypeVar("T")
 
 LAG_FRAMES = 25
 SETTLE_S = 5.0
 """A background is filled no sooner than this after it was begun."""
 MOST_UNSEEN = 0.5
+REWRITE_S = 3600.0
+"""How often the file of a background with nothing to fill is written."""
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +47,8 @@ class Restore(ss.Stage):
         """Whether to clean with the prior alone, which is several times as fast and less exact."""
         waiting: int = Field(4, ge=1, le=32)
         """The most snapshots to hold. A live camera skips those that come while so many wait."""
+        share: float = Field(0.1, gt=0, le=1)
+        """The most of a core that each job takes on a live camera, however many alerts come."""
         background: bool = True
         """Whether to fill the background."""
         period_s: float = Field(60, ge=1)
@@ -52,8 +60,8 @@ class Restore(ss.Stage):
 
     def start(self) -> None:
         self._prior = Prior.load(self.config.prior.expanduser()) if self.config.prior else Prior.shipped()
-        self._cleaning = self.beside(self._clean, lag=LAG_FRAMES)
-        self._filling = self.beside(self._fill, lag=LAG_FRAMES)
+        self._cleaning: ss.Beside[Cleaned | None] = self.beside(self._clean, lag=LAG_FRAMES)
+        self._filling: ss.Beside[FilledBackground | None] = self.beside(self._fill, lag=LAG_FRAMES)
         self._shots: deque[Shot] = deque()
         self._skipped: list[ss.Message] = []
         self._events: Sequence[ss.Message] = ()
@@ -74,6 +82,7 @@ class Restore(ss.Stage):
         self._filled: FilledBackground | None = None
         self._background: ss.Background | None = None
         self._fill_at: float | None = None
+        self._rewrite_at = -math.inf
 
     def process(
         self, moment: ss.Moment, events: ss.Events, frame: ss.Frame, background: ss.Background | None
@@ -143,7 +152,14 @@ class Restore(ss.Stage):
             self._announce(self._shots.popleft(), done.value)
 
     def _clean(self, picture: Pixels) -> Cleaned | None:
-        return clean_snapshot(picture, self.config.dark, self.config.noisy, self._prior, self.config.quick)
+        noisy = judge(picture, self.config.dark, self.config.noisy)
+        return noisy and self._call(self._cleaning, clean, noisy, self._prior, self.config.quick)
+
+    def _call(self, work: ss.Beside[Any], function: Callable[..., T], *arguments: Any) -> T:
+        """A file waits for the result, so another process would gain it nothing."""
+        return (
+            work.apart(function, *arguments, share=self.config.share) if self.live else function(*arguments)
+        )
 
     def _announce(self, shot: Shot, cleaned: Cleaned | None) -> None:
         if cleaned:
@@ -168,7 +184,11 @@ class Restore(ss.Stage):
     def _fill(self, picture: Pixels, unseen: Mask) -> FilledBackground | None:
         if unseen.mean() > MOST_UNSEEN:
             return None
-        filled = fill_background(picture, unseen, self._prior)
-        if self._path:
+        if unseen.any():
+            filled = self._call(self._filling, fill_background, picture, unseen, self._prior)
+        else:
+            filled = FilledBackground(picture, unseen)
+        if self._path and (not self.live or unseen.any() or time.monotonic() >= self._rewrite_at):
             ss.write_picture(self._path, filled.picture)
+            self._rewrite_at = -math.inf if unseen.any() else time.monotonic() + REWRITE_S
         return filled
