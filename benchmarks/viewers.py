@@ -135,9 +135,8 @@ def history(quick: bool) -> None:
         }
         with closing(served):
             rows = [[name, timed(lambda q=query: served.events(q))[1]] for name, query in queries.items()]
-        print(f"A journal of {events:,} events in {megabytes:,.0f} MB, which the index takes to ", end="")
-        print(f"{path.stat().st_size / 1e6:,.0f} MB:\n")
-    table(["History", "ms"], [["the first start, which makes the index", start_ms], *rows])
+        print(f"A journal of {events:,} events in {megabytes:,.0f} MB:\n")
+    table(["History", "ms"], [["the start", start_ms], *rows])
 
 
 def section(data: Path | None, quick: bool) -> None:

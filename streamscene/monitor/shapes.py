@@ -4,10 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from streamscene.monitor.colours import INK, PAPER
 from streamscene.monitor.pen import CHIP, Floats, Pen
 from streamscene.values.shapes import Shape
 
 TINT = 0.25
+LUMA, DARK = (0.11, 0.59, 0.3), 110
 
 
 def read_shapes(data: dict[str, Any]) -> list[dict[str, Any]]:
@@ -35,7 +37,8 @@ def draw_shapes(pen: Pen, shapes: list[dict[str, Any]], scale: Floats) -> None:
             left, top = points[0]
             # A box is often a track's, whose own label stands above it.
             top = points[2, 1] + 2 * pen.unit if shape["kind"] == "box" else top - (CHIP + 4) * pen.unit
-            pen.chip(text, pen.chip_box(text, left, top), colour)
+            ink = PAPER if np.dot(colour, LUMA) < DARK else INK
+            pen.chip(text, pen.chip_box(text, left, top), colour, ink)
 
 
 def _points(shape: dict[str, Any]) -> Floats:

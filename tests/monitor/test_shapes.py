@@ -57,3 +57,7 @@ def test_filling_tints_the_inside_and_a_later_drawing_replaces_the_earlier():
 def test_a_shape_that_cannot_be_drawn_fails_its_stage(shape):
     with pytest.raises(ss.StreamsceneError, match="artist did not start: ValueError: a shape"):
         drawn([shape])
+
+
+def test_a_label_on_a_dark_colour_is_written_light():
+    assert drawn([ss.Shape("point", [(50, 50)], "Hall", "#0000c0")])[..., 1].max() > 150

@@ -25,6 +25,7 @@ from streamscene.values.errors import StreamsceneError
 MOST_CONNECTIONS = 300
 GRACE_S = 0.1
 CLOSE_PATIENCE_S = 3.0
+SENDERS_FAULTS = HttpProcessingError, web.RequestPayloadError, ConnectionError
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +38,9 @@ def serving(site: Site, settings: Web) -> Iterator[str]:
 
     async def serve() -> None:
         app = application(site, archive, Guard(settings, port))
-        runner = web.AppRunner(app, access_log=None, logger=_Quiet(__name__), shutdown_timeout=GRACE_S)
+        runner = web.AppRunner(
+            app, access_log=None, logger=_Quiet(__name__), shutdown_timeout=GRACE_S, auto_decompress=False
+        )
         await runner.setup()
         assert runner.server
         admit = partial(_admit, runner.server, app[AUDIENCE])
@@ -101,5 +104,5 @@ class _Quiet(logging.Logger):
 
     def handle(self, record: logging.LogRecord) -> None:
         error = record.exc_info[1] if record.exc_info else None
-        if record.levelno >= logging.WARNING and not isinstance(error, HttpProcessingError | ConnectionError):
+        if record.levelno >= logging.WARNING and not isinstance(error, SENDERS_FAULTS):
             log.handle(record)

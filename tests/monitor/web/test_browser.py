@@ -68,9 +68,10 @@ def test_the_demo_moves_and_its_wrong_way_alert_can_be_seen_and_acknowledged(sta
 
 def test_a_renamed_flow_survives_a_restart_and_the_page_reconnects(start, visit, tmp_path):
     rows = [
-        f"{truth.moment.frame},{id},{(box[0] + box[2]) / 2},{box[3]}"
-        for truth in ss.Junction(fps=5, duration_s=240, wrong_way_s=None).truths()
-        for id, box in zip(truth.tracks().ids, truth.tracks().boxes, strict=True)
+        f"{25 * lap + step},{2 * lap + lane},{20 + 30 * step},{100 + 350 * lane + lap % 5}"
+        for lap in range(20)
+        for step in range(25)
+        for lane in (0, 1)
     ]
     (table := tmp_path / "road.csv").write_text("\n".join(["frame,id,x,y", *rows]))
     list(ss.run(table, fps=5, size=(768, 576), state=tmp_path / "state"))
@@ -182,6 +183,7 @@ def test_history_is_filtered_and_paged_and_an_alert_has_its_clip_and_pictures(se
     (clip := served.hub.state.folder / "clip-000001-frame0.mp4").write_bytes(camera_clip.read_bytes())
     cleaned = event("mine.cleaned", covers=[seq], snapshot=to_jpeg(np.zeros((30, 40, 3), np.uint8)))
     served.send(event("clip.saved", covers=[seq], path=str(clip)), cleaned)
+    served.send(event("clip.failed", covers=[seq], reason="the disk is full"))
     page = visit(f"{served.url}#/alerts")
     page.get_by_role("button", name="Older").click()
     expect(page.locator(".event")).to_have_count(5)
@@ -189,6 +191,7 @@ def test_history_is_filtered_and_paged_and_an_alert_has_its_clip_and_pictures(se
     page.reload()
     expect(page.locator(".event")).to_have_count(1)
     page.locator(".event .open").click()
+    expect(page.locator("dialog")).to_contain_text("No clip: the disk is full")
     page.get_by_role("button", name="Mine cleaned").click()
     expect(page.locator("dialog img")).to_have_js_property("naturalWidth", 40)
     page.locator("dialog").get_by_role("button", name="Clip").click()

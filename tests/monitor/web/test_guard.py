@@ -77,6 +77,7 @@ def test_bad_requests_get_a_reason_and_leave_no_traceback(serve_page, caplog):
         answer = served.fetch(f"/api/events?{query}")
         assert (answer.status, answer.body.partition(b":")[0].decode()) == (400, query.partition("=")[0])
     assert served.fetch("/api/flows", [1]).status == 400
+    assert served.fetch("/api/login", "not compressed", **{"Content-Encoding": "gzip"}).status == 400
     assert served.fetch("/api/flows", {"camera": "x" * 20_000}).status == 413
     assert served.fetch("/api/flows?camera=../cellar").status == 404
     with socket.create_connection(("127.0.0.1", urlsplit(served.url).port)) as raw:

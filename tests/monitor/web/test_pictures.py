@@ -3,7 +3,9 @@
 import asyncio
 import json
 import math
+import os
 import queue
+import signal
 import threading
 from contextlib import suppress
 from types import SimpleNamespace
@@ -22,10 +24,11 @@ from streamscene.monitor.web.audience import QUALITIES
 from streamscene.monitor.web.viewer import IN_FLIGHT
 from streamscene.values.source import Moment
 from tests.clips import number_of, numbered, write_clip
-from tests.pages import TOKEN, page_url
+from tests.pages import TOKEN, fetch, page_url
 from tests.running import PATIENCE_S, event, eventually, parsed
 
 NUMBERING = """
+import os, pathlib
 import streamscene as ss
 
 class Numbering(ss.Stage):
@@ -36,6 +39,7 @@ class Fixed(ss.Stage):
     def process(self, moment: ss.Moment) -> None:
         if moment.frame == 0:
             self.draw(ss.Shape("point", [(2, 2)], text="fixed"))
+            pathlib.Path(__file__).with_name(f"{self.camera}.pid").write_text(str(os.getpid()))
 
 @ss.hookimpl
 def streamscene_stages():
@@ -86,7 +90,11 @@ def test_a_picture_is_masked_and_comes_with_its_own_frame_s_drawings(cameras, st
             assert {shape["text"] for shape in header["shapes"]} == {"fixed", str(header["frame"])}
             assert picture[40:, 96:].max() < 8 < picture[40:, :64].mean()
 
-    live(page_url(tmp_path / "log"), watch)
+    live(url := page_url(tmp_path / "log"), watch)
+    if len(cameras) > 1:  # A file whose worker dies is down, and says why.
+        eventually(lambda: all(each["status"] == "up" for each in fetch(url, "/api/cameras").json()))
+        os.kill(int((tmp_path / "door.pid").read_text()), signal.SIGKILL)
+        eventually(lambda: "died" in fetch(url, "/api/cameras").json()[0]["reason"])
     process.terminate()
     process.wait(PATIENCE_S)
     kinds = {message["kind"] for message in parsed((tmp_path / "all.jsonl").read_text())}

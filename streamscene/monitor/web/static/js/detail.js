@@ -21,7 +21,7 @@ export function acknowledge(event) {
 
 export function openEvent(event) {
   const life = new AbortController();
-  const [stage, tabs, state] = [h("div.evidence"), h("div.switches"), h("span.state")];
+  const [stage, tabs, state, missing] = [h("div.evidence"), h("div.switches"), h("span.state"), h("div")];
   const button = h("button.primary", { onclick: () => acknowledge(event).then(() => dialog.close()) }, icon("check"), "Acknowledge");
   const dialog = h(
     "dialog.detail",
@@ -29,6 +29,7 @@ export function openEvent(event) {
     h("header", h("div", h("h2", eventTitle(event)), h("p", eventText(event))), iconButton("close", "Close", () => dialog.close())),
     stage,
     tabs,
+    missing,
     facts(event),
     h("footer", state, h("a.button", { href: cameraAddress(event.camera), onclick: () => dialog.close() }, icon("camera"), "Watch live"), button),
   );
@@ -48,6 +49,8 @@ export function openEvent(event) {
     if (!stage.firstChild) tabs.firstChild?.click();
     [stage.hidden, tabs.hidden, button.hidden] = [!shown.length, shown.length < 2, !newer.open];
     fill(state, done && [icon("check"), `Acknowledged ${clock(done.wall)}`]);
+    const failed = newer.followers.find(({ kind }) => kind === "clip.failed");
+    fill(missing, failed && h("p.warning", `No clip: ${failed.data.reason}`));
   };
   const refresh = refresher(() => get("events", only(event)), ({ events }) => events.forEach(update));
   let revision = link.status.alerts.revision;

@@ -1,7 +1,7 @@
 // What was found in one frame, drawn over it.
 
 import { eventTitle, flowColour, trackColour } from "./format.js";
-import { ALERT, CHIP, INK, line, PAPER } from "./pen.js";
+import { ALERT, CHIP, INK, inkOn, line, PAPER } from "./pen.js";
 
 const TRAIL_S = 3;
 const MOST_LABELLED = 40;
@@ -89,5 +89,5 @@ function drawShape(pen, { kind, points, text, colour, filled }, withText) {
   if (kind === "arrow") pen.fill(pen.arrowhead(points.at(-2), points.at(-1), 13), colour);
   // A box is often a track's, whose own label stands above it.
   const top = kind === "box" ? Math.max(points[0][1], points[1][1]) + 2 * pen.unit : points[0][1] - (CHIP + 4) * pen.unit;
-  if (text && withText) pen.chip(text.slice(0, 100), points[0][0], top, colour);
+  if (text && withText) pen.chip(text.slice(0, 100), points[0][0], top, colour, inkOn(colour));
 }

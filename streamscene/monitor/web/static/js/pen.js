@@ -72,6 +72,12 @@ export class Pen {
   }
 }
 
+/** The ink that can be read on a colour `#rrggbb`. */
+export function inkOn(colour) {
+  const [red, green, blue] = [1, 3, 5].map((at) => parseInt(colour.slice(at, at + 2), 16));
+  return 0.3 * red + 0.59 * green + 0.11 * blue < 110 ? PAPER : INK;
+}
+
 export function line(points, closed = false) {
   const path = new Path2D();
   for (const [x, y] of points) path.lineTo(x, y);
