@@ -31,11 +31,10 @@ CREATE TABLE events (
     bytes INTEGER NOT NULL, body BLOB NOT NULL
 );
 CREATE INDEX by_camera ON events (camera);
+CREATE INDEX by_kind ON events (kind, seq, camera, wall);
+-- The runs of numbers whose events a full disk kept from being written.
+CREATE TABLE gaps (after INTEGER NOT NULL, through INTEGER PRIMARY KEY);
 """
-_BY_KIND = "CREATE INDEX IF NOT EXISTS by_kind ON events (kind, seq, camera, wall)"
-"""For the page. It is there from the start, since to build it later would hold up the writer."""
-_GAPS = "CREATE TABLE IF NOT EXISTS gaps (after INTEGER NOT NULL, through INTEGER PRIMARY KEY)"
-"""The runs of numbers whose events were never written."""
 
 log = logging.getLogger(__name__)
 
@@ -88,8 +87,6 @@ class Journal:
         self._db.executescript(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 4194304;"
         )
-        self._db.execute(_GAPS)
-        self._db.execute(_BY_KIND)
         query = "SELECT id, last_seq, retention FROM journal"
         self.id, self.last_seq, self.retention = self._db.execute(query).fetchone()
         self._written_seq = self.last_seq

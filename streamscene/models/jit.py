@@ -38,7 +38,6 @@ Single4 = Annotated[NDArray[np.float32], np.float32, 4]
 Float1 = Annotated[NDArray[np.float64], np.float64, 1]
 Float2 = Annotated[NDArray[np.float64], np.float64, 2]
 Float3 = Annotated[NDArray[np.float64], np.float64, 3]
-Float4 = Annotated[NDArray[np.float64], np.float64, 4]
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -101,7 +100,7 @@ class _Notice(event.Listener):  # type: ignore[misc]
                 if machine_code.Store.installing or machine_code.user_folder()
                 else "set NUMBA_CACHE_DIR to a writable folder to keep them"
             )
-            log.warning("Compiling kernels, which takes a minute or two; %s.", again)
+            log.warning("Compiling kernels, which takes about a minute; %s.", again)
 
     def on_end(self, _: object) -> None:
         pass

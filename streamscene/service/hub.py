@@ -4,7 +4,7 @@ import logging
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
-from typing import TYPE_CHECKING, Self, TypedDict
+from typing import Self, TypedDict
 
 from streamscene.bus import wire
 from streamscene.bus.journal import PRUNE_ROWS, Journal
@@ -13,6 +13,7 @@ from streamscene.bus.sockets import Bus
 from streamscene.monitor.web.watcher import Watcher
 from streamscene.service.checkpoints import Entry, Record
 from streamscene.service.files import make_private_folder, write_private
+from streamscene.service.lock import claim
 from streamscene.service.scratch import scratch_folder
 from streamscene.service.sinks import SinkPlan, Sinks
 from streamscene.service.specs import Retention
@@ -20,16 +21,9 @@ from streamscene.service.state import State
 from streamscene.values.errors import StreamsceneError
 from streamscene.values.messages import Message
 
-if TYPE_CHECKING:
-    from streamscene.monitor.viewfinder import Picture, Quality
-
 CATCH_UP_EVENTS = 100_000
 
 log = logging.getLogger(__name__)
-
-
-class StateInUse(StreamsceneError):
-    pass
 
 
 class Resume(TypedDict):
@@ -59,7 +53,7 @@ class Hub:
         self._failing: set[str] = set()
         with ExitStack() as stack:
             if state:
-                stack.callback(os.close, _claim(state))
+                stack.callback(os.close, claim(state))
             elif sinks:
                 self._pictures = State(stack.enter_context(scratch_folder()))
             if state or bus or sinks:
@@ -201,54 +195,3 @@ class Hub:
             self._failing.add(what)
             log.error("%s.", text)
         return text
-
-
-class HubHost:
-    """The hub as one camera in the same process sees it."""
-
-    def __init__(self, hub: Hub, camera: str) -> None:
-        self.hub, self.camera, self.send = hub, camera, hub.send
-
-    def place(self) -> tuple[str | None, bool]:
-        return self.hub.place(self.camera)
-
-    def resume(self, stages: list[str]) -> Resume | None:
-        return self.hub.resume(self.camera, stages)
-
-    def reject(self, stage: str, reason: str) -> None:
-        self.hub.reject(self.camera, stage, reason)
-
-    def keep(self, record: Record, wait: bool = True) -> str | None:
-        return self.hub.keep(self.camera, self.hub.stamp(record))
-
-    def wanted(self) -> "Quality | None":
-        return self.hub.watcher.wanted(self.camera)
-
-    def show(self, picture: "Picture") -> None:
-        self.hub.watcher.show(self.camera, picture)
-
-
-def _claim(state: State) -> int:
-    """Become the directory's one writer, until the descriptor closes or the process dies."""
-    import fcntl
-
-    try:
-        # A folder that holds other things is not ours to close, and what we put in it is private anyway.
-        if not any(make_private_folder(state.folder).iterdir()):
-            with suppress(PermissionError):
-                state.folder.chmod(0o700)
-        if not state.journal_path.exists():
-            state.journal_path.touch(0o600)
-        lock = os.open(state.folder / "lock", os.O_RDWR | os.O_CREAT, 0o600)
-    except OSError as error:
-        reason = "it is not a folder" if isinstance(error, FileExistsError) else error.strerror
-        raise StreamsceneError(f"cannot keep state in {state.folder}: {reason}") from error
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        os.close(lock)
-        raise StateInUse(
-            f"another streamscene is using {state.folder}: give this one its own --state, "
-            "or put all cameras in one --config"
-        ) from None
-    return lock

@@ -11,7 +11,8 @@ from streamscene.bus.sockets import Bus
 from streamscene.pipeline.plan import StageChoice
 from streamscene.service import requests
 from streamscene.service.camera import Camera, open_camera_source
-from streamscene.service.hub import Hub, HubHost
+from streamscene.service.host import HubHost
+from streamscene.service.hub import Hub
 from streamscene.service.resting import act_at_rest
 from streamscene.service.sinks import SinkChoice, plan_sinks
 from streamscene.service.specs import CameraSpec, validated

@@ -12,7 +12,8 @@ from typing import Any, TypedDict
 
 from streamscene.bus import wire
 from streamscene.service.files import write_private
-from streamscene.service.hub import Hub, StateInUse
+from streamscene.service.hub import Hub
+from streamscene.service.lock import StateInUse
 from streamscene.service.state import State
 from streamscene.values.errors import StreamsceneError
 

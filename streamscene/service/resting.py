@@ -6,7 +6,8 @@ from streamscene.pipeline.plugins import find_stages
 from streamscene.pipeline.wiring import Wired
 from streamscene.service.camera import Camera
 from streamscene.service.checkpoints import Record
-from streamscene.service.hub import Hub, HubHost
+from streamscene.service.host import HubHost
+from streamscene.service.hub import Hub
 from streamscene.service.requests import Action
 from streamscene.service.specs import CameraSpec
 from streamscene.values.errors import StreamsceneError

@@ -1,0 +1,32 @@
+"""The hub as one camera in the same process sees it."""
+
+from typing import TYPE_CHECKING
+
+from streamscene.service.checkpoints import Record
+from streamscene.service.hub import Hub, Resume
+
+if TYPE_CHECKING:
+    from streamscene.monitor.viewfinder import Picture, Quality
+
+
+class HubHost:
+    def __init__(self, hub: Hub, camera: str) -> None:
+        self.hub, self.camera, self.send = hub, camera, hub.send
+
+    def place(self) -> tuple[str | None, bool]:
+        return self.hub.place(self.camera)
+
+    def resume(self, stages: list[str]) -> Resume | None:
+        return self.hub.resume(self.camera, stages)
+
+    def reject(self, stage: str, reason: str) -> None:
+        self.hub.reject(self.camera, stage, reason)
+
+    def keep(self, record: Record, wait: bool = True) -> str | None:
+        return self.hub.keep(self.camera, self.hub.stamp(record))
+
+    def wanted(self) -> "Quality | None":
+        return self.hub.watcher.wanted(self.camera)
+
+    def show(self, picture: "Picture") -> None:
+        self.hub.watcher.show(self.camera, picture)
