@@ -10,6 +10,7 @@ import subprocess
 import threading
 import time
 from contextlib import suppress
+from importlib.util import find_spec
 from itertools import count
 from urllib.parse import quote
 
@@ -33,6 +34,12 @@ def program(name):
     if not path:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {name} on PATH")
     return path
+
+
+def library(name):
+    """As `program`, for a library that some versions of Python lack."""
+    if not find_spec(name):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {name}")
 
 
 class RtspCamera:

@@ -9,7 +9,7 @@ import pytest
 from benchmarks.costs.timing import Cost
 from benchmarks.processes import cpu_seconds, memory
 from tests.clips import numbered, write_clip
-from tests.rtsp import program
+from tests.rtsp import library, program
 from tests.running import PATIENCE_S
 
 ROOT = Path(__file__).parents[1]
@@ -36,6 +36,7 @@ def cells(report, row, column):
 
 @pytest.fixture(scope="module")
 def report(benchmarks, tmp_path_factory):
+    library("onnxruntime")
     data = tmp_path_factory.mktemp("data")
     (data / "video/yard").mkdir(parents=True)
     write_clip(data / "video/yard/video.mp4", numbered(20))

@@ -82,9 +82,8 @@ class VideoWriter:
         options = {"crf": str(self._crf), "preset": "veryfast", "bf": "0", "g": str(_KEY_FRAME_GAP)}
         stream = self._container.add_stream("libx264", rate, options)
         assert isinstance(stream, av.VideoStream)
-        stream.width, stream.height = self._size
-        stream.pix_fmt, stream.time_base = "yuv420p", _TIME_BASE
-        codec = stream.codec_context
+        codec, stream.time_base = stream.codec_context, _TIME_BASE
+        (codec.width, codec.height), codec.pix_fmt = self._size, "yuv420p"
         codec.time_base, codec.colorspace, codec.color_range = _TIME_BASE, Colorspace.ITU601, ColorRange.MPEG
         return stream
 

@@ -14,7 +14,7 @@ from streamscene.service import pictures
 from streamscene.service.checkpoints import Entry, Record
 from streamscene.service.packing import pack_state, unpack_state
 from streamscene.service.specs import CameraSpec, check_name
-from streamscene.service.unshared import UnsharedFolder
+from streamscene.service.unshared import UNSHARED
 from streamscene.sources.opening import open_source
 from streamscene.values.detections import Background
 from streamscene.values.errors import StreamsceneError
@@ -94,8 +94,8 @@ class Camera:
         """Start the stages, and bring them up to date if state is kept."""
         folder, self._snapshots = host.place()
         self.pipeline.at_work = self.at_work
-        path = Path if self.spec.shares_folder else UnsharedFolder
-        self.pipeline.start(None if folder is None else path(folder), self.spec.without)
+        path = None if folder is None else Path(folder) if self.spec.shares_folder else UNSHARED
+        self.pipeline.start(path, self.spec.without)
         resume = host.resume(list(self.pipeline.stages))
         self._stored = resume is not None
         if resume is None:

@@ -23,7 +23,7 @@ def written(path, frames):
 
 def decoded(path):
     with av.open(path) as video:
-        assert video.streams.video[0].codec.name == "h264"
+        assert video.streams.video[0].codec_context.name == "h264"
         return [(frame.time, frame.to_ndarray(format="bgr24")) for frame in video.decode(video=0)]
 
 

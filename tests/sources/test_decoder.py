@@ -17,7 +17,9 @@ def drifting(count):
 
 
 def clip(path, qp, codec="libx264", count=40, **options):
-    options = FILTERING | {"qp": str(qp), "x265-params": "log-level=none:pools=none"} | options
+    options = FILTERING | {"qp": str(qp)} | options
+    if codec == "libx265":
+        options.setdefault("x265-params", "log-level=none:pools=none")
     return write_clip(path, drifting(count), codec=codec, options=options)
 
 

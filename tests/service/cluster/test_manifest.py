@@ -11,6 +11,7 @@ from streamscene.bus.keys import make_keys
 from streamscene.cli.app import app
 from streamscene.service.cluster.access import FORCED
 from streamscene.service.config import read_config
+from tests.rtsp import library
 
 MANIFEST = Path(__file__).parents[3] / "deploy" / "kuberay.yaml"
 OBJECTS = {each["kind"]: each for each in yaml.safe_load_all(MANIFEST.read_text())}
@@ -45,4 +46,5 @@ def test_its_site_is_valid_with_the_secrets_that_it_mounts_and_its_ports_are_ser
 
 
 def test_it_names_the_release_of_ray_that_is_installed():
+    library("ray")
     assert CLUSTER["rayVersion"].split(".")[:2] == version("ray").split(".")[:2]

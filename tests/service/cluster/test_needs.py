@@ -10,7 +10,7 @@ from streamscene import StreamsceneError
 from streamscene.service.cluster import access, kit, ledger
 from streamscene.service.cluster.ledger import GUESS, HALF_LIFE_S, Ledger
 from streamscene.service.cost import Cost
-from streamscene.service.unshared import UnsharedFolder
+from streamscene.service.unshared import UNSHARED
 
 
 def test_a_claim_is_a_guess_until_measured_and_then_outlasts_a_restart(tmp_path):
@@ -56,10 +56,11 @@ def test_plugin_files_of_one_name_arrive_apart_and_whole(tmp_path, monkeypatch):
     assert not changes["shares_folder"]
 
 
-def test_nothing_can_be_made_under_a_folder_that_is_not_shared(tmp_path):
+def test_nothing_can_be_made_under_a_folder_that_is_not_shared():
     with pytest.raises(StreamsceneError, match="does not share"):
-        (UnsharedFolder(tmp_path) / "clips").absolute().mkdir(parents=True)
-    assert not any(tmp_path.iterdir())
+        (UNSHARED / "clips").absolute().mkdir(parents=True)
+    with pytest.raises((StreamsceneError, OSError), match="does not share"):
+        Path(UNSHARED, "clips").mkdir(parents=True)
 
 
 def test_without_ray_the_extra_is_named(monkeypatch):

@@ -13,6 +13,7 @@ import pytest
 import streamscene as ss
 from streamscene.service.cluster import litter
 from tests.nodes import HEAD, LANES, Rack, can_isolate
+from tests.rtsp import library
 from tests.running import COMMAND, PATIENCE_S, PLUGIN, eventually, is_alive, parsed
 
 PASSWORD = "Zq9secretkWv"
@@ -21,6 +22,7 @@ READY = "is in the cluster"
 
 @pytest.fixture(scope="module")
 def rack():
+    library("ray")
     if not can_isolate():
         (pytest.fail if os.environ.get("CI") else pytest.skip)("needs `unshare` and user namespaces")
     with Rack() as rack:
