@@ -43,6 +43,6 @@ def section(data: Path | None, quick: bool) -> None:
     rounds = [list(map(first_line_s, starts.values())) for _ in range(1 if quick else ROUNDS)]
     times = dict(zip(starts, map(min, zip(*rounds, strict=True)), strict=True))
     if not quick:
-        with tempfile.TemporaryDirectory() as empty:
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as empty:
             times["`run`, cold"] = first_line_s(partial(run, env=os.environ | {"NUMBA_CACHE_DIR": empty}))
     table(["To the first line of", "Wall time, s"], times.items())

@@ -24,6 +24,7 @@ from llvmlite import binding as llvm
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.core.registry import cpu_target
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 FORMAT = 1
@@ -50,7 +51,7 @@ class Store(NullCache):  # type: ignore[misc]
         self._digest, self._name = digest, name
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
+        rtsys.initialize(context)  # Not context.refresh(), which imports all that compiling needs.
         for path in (self._path(root, target, signature) for root, target in _places()):
             # What a power cut has left unfinished is compiled again.
             with suppress(OSError, EOFError, pickle.UnpicklingError):
@@ -118,7 +119,9 @@ def _call_assistant() -> None:
         command = [sys.executable, "-P", "-m", "streamscene.models.assistant", *modules]
         quiet = subprocess.DEVNULL
         with suppress(OSError):
-            atexit.register(subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet).kill)
+            # It ends when this pipe closes, so it goes even if this process is killed.
+            assistant = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet)
+            atexit.register(assistant.communicate)
 
 
 def _places() -> list[tuple[Path, tuple[str, ...]]]:

@@ -111,3 +111,17 @@ def test_installed_code_serves_other_cpus_but_none_that_lacks_its_instructions(r
 def test_no_frame_waits_for_the_compiler():
     done = subprocess.run([sys.executable, "-c", NO_LATE_COMPILING], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+def test_compiled_kernels_load_without_the_compilers_heavy_parts():
+    """An array's `sum` or `argmax` in a kernel would bring them in, with SciPy's BLAS."""
+    load = "import sys, streamscene as ss; ss.Pipeline(ss.Junction()).start()"
+    subprocess.run([sys.executable, "-c", load], check=True, capture_output=True)
+    check = f"{load}; sys.exit('numba.np.arraymath' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", check]).returncode == 0
+
+
+def test_the_assistant_ends_with_its_caller(tmp_path):
+    command = [sys.executable, "-m", "streamscene.models.assistant", "streamscene.models.tracking.explain"]
+    subprocess.run(command, input=b"", env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}, check=True)
+    assert not list(tmp_path.rglob("explain-*.code"))

@@ -74,13 +74,13 @@ def connect(runs: Int2, min_area: int) -> tuple[Int2, Int2]:
 def _runs(mask: Byte2) -> Int2:
     height, width = mask.shape
     scan = scan_of(mask)
-    starts = np.empty(height, np.int64)
+    starts, total = np.empty(height, np.int64), 0
     for y in range(height):
         row, count = mask[y], np.int32(mask[y, 0])
         for x in range(width - 1 if next_above(scan, y * width, (y + 1) * width, 0) < (y + 1) * width else 0):
             count = np.int32(count + (row[x + 1] > row[x]))
-        starts[y] = count
-    runs, run = np.empty((starts.sum(), 4), np.int64), 0
+        starts[y], total = count, total + int(count)
+    runs, run = np.empty((total, 4), np.int64), 0
     for y in range(height):
         row, x = mask[y], 0
         for _ in range(starts[y]):

@@ -31,7 +31,7 @@ def survey(
     rows, columns = gain.shape
     now, then = np.zeros((rows + 2, columns + 2)), np.zeros((rows + 2, columns + 2))
     samples = misfits = 0
-    all_now = all_then = PRIOR_LUMA
+    all_now = all_lit = all_then = PRIOR_LUMA
     for y in range(ROW_STEP // 2, height, ROW_STEP):
         row = y * rows // height
         for column in range(columns):
@@ -50,8 +50,9 @@ def survey(
                     misfits += 1
             now[row + 1, column + 1] += sum_now * lit[row, column]
             then[row + 1, column + 1] += sum_then
+            all_lit += float(sum_now * lit[row, column])
             all_now, all_then = all_now + float(sum_now), all_then + float(sum_then)
-    overall, greatest = (now.sum() + PRIOR_LUMA) / all_then, 0.0
+    overall, greatest = all_lit / all_then, 0.0
     for row in range(rows):
         for column in range(columns):
             near_now, near_then = PRIOR_LUMA * overall, PRIOR_LUMA

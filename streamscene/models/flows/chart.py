@@ -73,7 +73,10 @@ class Draughtsman:
 def _spine(atlas: Atlas) -> Float2:
     """The streamline through the busiest place, kept to the domain's ridge, as far as that goes each way."""
     cover, mesh = atlas.cover[0], atlas.mesh
-    row, column = divmod(cover.argmax(), cover.shape[1])
+    row = column = 0
+    for i in range(cover.shape[0]):
+        for j in range(cover.shape[1]):
+            row, column = (i, j) if cover[i, j] > cover[row, column] else (row, column)
     points, ends = np.zeros((2 * SPINE_STEPS + 1, 2)), np.full(2, SPINE_STEPS)
     for side in range(2):
         x, y = (column + 0.5) * mesh.width / cover.shape[1], (row + 0.5) * mesh.height / cover.shape[0]

@@ -43,7 +43,10 @@ def door_density(places: Places, box: Box) -> float:
     """How likely an object is to come or go here, where 1 is the picture's average."""
     prior = INNER_DENSITY if inside(box, view_of(places), 2.0) else EDGE_DENSITY
     learned = places.doors[_cell(places, box)] * CELLS**2
-    return float((learned + PRIOR_TRACKS * prior) / (places.doors.sum() + PRIOR_TRACKS))
+    tracks = PRIOR_TRACKS
+    for count in places.doors.flat:
+        tracks += count
+    return float((learned + PRIOR_TRACKS * prior) / tracks)
 
 
 @subkernel
