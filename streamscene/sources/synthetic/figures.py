@@ -1,7 +1,8 @@
 """The shapes and colours of vehicles and walkers."""
 
+from collections.abc import Callable, Sequence
 from enum import IntEnum
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -40,6 +41,8 @@ _CHOICES = {
     RED: "e01818",
     AMBER: "ffb020",
 }
+_MIN_CONTRAST = 110
+"""The distance in BGR between the colours of a trailer and of what tows it."""
 
 
 def bgr(code: str) -> Floats:
@@ -53,10 +56,30 @@ def palette(rng: np.random.Generator) -> Floats:
     return np.array([bgr(codes[rng.integers(len(codes))]) for codes in choices])
 
 
+def contrasting_palette(other: Floats, rng: np.random.Generator) -> Floats:
+    while True:
+        colours = palette(rng)
+        if np.linalg.norm(colours[BODY] - other[BODY]) >= _MIN_CONTRAST:
+            return colours
+
+
 @cache
-def figure(kind: str) -> Mesh:
+def figure(name: str) -> Mesh:
+    """Its footprint's middle is the origin. A trailer's hitch is at its footprint's front."""
+    builds: dict[str, Callable[[Builder], None]] = {
+        "car": _saloon,
+        "estate": _estate,
+        "van": _van,
+        "bus": _bus,
+        "person": _person,
+        "box-lorry": _box_lorry,
+        "cab": partial(_cab, rear=-1.15),
+        "semi-trailer": _semi_trailer,
+        "open-trailer": _open_trailer,
+        "caravan": _caravan,
+    }
     shape = Builder()
-    {"car": _saloon, "estate": _estate, "van": _van, "bus": _bus, "person": _person}[kind](shape)
+    builds[name](shape)
     return shape.mesh()
 
 
@@ -101,6 +124,102 @@ def _bus(shape: Builder) -> None:
     shape.loft([ring(2.6, -1.4, 0.9, 0.75, 0.15), ring(2.85, -1.3, 0.8, 0.66, 0.15)], [METAL, BODY])
 
 
+def _box_lorry(shape: Builder) -> None:
+    _underframe(shape, -3.9, 1.7, 1.16, 1.0, axles=(-2.1,), wheel=0.48)
+    _cab(shape, rear=1.7, length=2.2, height=2.55)
+    _cargo_box(shape, -3.9, 1.55, 1.0, 3.4, TRIM, BODY)
+
+
+def _semi_trailer(shape: Builder) -> None:
+    """With the tractor's rear axle, which lies under it. That is right since these lorries never turn."""
+    _underframe(shape, -6.2, 6.2, 1.16, 1.15, axles=(-4.7, -3.5, -2.3, 4.3), wheel=0.5)
+    _cargo_box(shape, -6.2, 5.4, 1.15, 3.8, BODY, TRIM)
+
+
+def _open_trailer(shape: Builder) -> None:
+    _drawbar(shape, 0.8, 1.9)
+    _underframe(shape, -1.9, 0.8, 0.8, 0.6, axles=(-0.5,), wheel=0.3)
+    shape.part(2)
+    shape.loft([ring(0.6, -1.9, 0.8, 0.8, 0.03), ring(1.05, -1.9, 0.8, 0.8, 0.03)], [BODY, METAL])
+    shape.face(ring(1.05, -1.82, 0.72, 0.72, 0.03), TROUSERS)
+    shape.part(3)
+    shape.loft([ring(1.05, -1.4, 0.2, 0.5, 0.05), ring(1.3, -1.35, 0.15, 0.46, 0.05)], [BODY, BODY])
+
+
+def _caravan(shape: Builder) -> None:
+    _drawbar(shape, 1.5, 2.6)
+    _underframe(shape, -2.6, 1.5, 1.02, 0.66, axles=(-0.55,), wheel=0.33)
+    shape.part(2)
+    shape.loft([ring(0.66, -2.6, 1.5, 1.02, 0.14), ring(1.4, -2.6, 1.5, 1.02, 0.14)], [BODY, BODY])
+    _cabin(shape, ring(1.4, -2.6, 1.5, 1.02, 0.14), ring(2.05, -2.5, 1.25, 0.98, 0.14), BODY, windows=3)
+    shape.part(3)
+    shape.loft([ring(2.05, -2.5, 1.25, 0.98, 0.14), ring(2.4, -2.2, 0.8, 0.85, 0.14)], [BODY, BODY])
+    shape.face(ring(2.42, -1.0, -0.4, 0.3, 0.04), GLINT)
+
+
+def _cab(shape: Builder, rear: float, length: float = 2.3, height: float = 3.1) -> None:
+    front, sill = rear + length, height - 1.15
+    shape.part(2, x=rear + length / 2)
+    levels = [(0.3, 0, 1.18), (0.6, 0, 1.18), (1.1, 0, 1.18), (sill, 0, 1.18), (height - 0.25, 0.15, 1.14)]
+    rings = [ring(z, rear, front - rake, width, 0.12) for z, rake, width in [*levels, (height, 0.5, 1.02)]]
+    _, bumper, door, upper, _ = shape.loft(rings, [RUBBER, *[BODY] * 5])
+    _window(shape, upper[0], 0.02, 0.98)
+    shape.face(patch(upper[2], 0.04, 0.55, 0.06, 0.92), GLASS)
+    shape.face(patch(upper[6], 0.45, 0.96, 0.06, 0.92), GLASS)
+    shape.face(patch(door[0], 0.15, 0.85, 0.05, 0.7), RUBBER)
+    for left in (0.0, 0.8):
+        shape.lamp(patch(bumper[0], left, left + 0.2, 0.3, 0.8), WHITE)
+    _wheels(shape, (rear + 0.42 * length,), 1.18, 0.5)
+
+
+def _cargo_box(
+    shape: Builder, rear: float, front: float, floor: float, roof: float, paint: Paint, stripe: Paint
+) -> None:
+    shape.part(2, x=(rear + front) / 2)
+    (sides,) = shape.loft([ring(z, rear, front, 1.22, 0.03) for z in (floor, roof)], [paint, paint])
+    for side in (sides[2], sides[6]):
+        shape.face(patch(side, 0.04, 0.96, 0.14, 0.24), stripe)
+        shape.face(patch(side, 0.36, 0.64, 0.42, 0.76), stripe)
+    for middle in (0.25, 0.5, 0.75):
+        shape.face(patch(sides[4], middle - 0.012, middle + 0.012, 0.03, 0.97), METAL)
+    for x in np.linspace(rear, front, round((front - rear) / 2.4) + 1)[1:-1]:
+        shape.face(ring(roof, x - 0.03, x + 0.03, 1.2, 0.01), METAL)
+
+
+def _underframe(
+    shape: Builder,
+    rear: float,
+    front: float,
+    half_width: float,
+    top: float,
+    axles: Sequence[float],
+    wheel: float,
+) -> None:
+    """A narrow frame on wheels, with the tail lamps."""
+    shape.part(1)
+    shape.loft([ring(z, rear + 0.1, front, 0.45 * half_width, 0.02) for z in (wheel, top)], [RUBBER] * 2)
+    (bar,) = shape.loft([ring(z, rear, rear + 0.1, half_width, 0.01) for z in (top / 2, top)], [RUBBER] * 2)
+    for left in (0.02, 0.8):
+        shape.lamp(patch(bar[4], left, left + 0.18, 0.3, 0.8), RED)
+    _wheels(shape, axles, half_width, wheel)
+
+
+def _drawbar(shape: Builder, rear: float, front: float) -> None:
+    shape.part(0)
+    for side in (-1, 1):
+        arm = [(rear, 0.5 * side - 0.05), (front, -0.05), (front, 0.05), (rear, 0.5 * side + 0.05)]
+        shape.face([(x, y, 0.45) for x, y in arm], RUBBER)
+
+
+def _wheels(shape: Builder, axles: Sequence[float], half_width: float, radius: float) -> None:
+    turn = np.linspace(0, 2 * np.pi, 12, endpoint=False)
+    for side in (1, -1):
+        disc = np.column_stack((-side * np.cos(turn), np.zeros(12), np.sin(turn)))
+        for axle in axles:
+            for share, paint in ((1.0, RUBBER), (0.58, METAL), (0.2, RUBBER)):
+                shape.face(disc * radius * share + [axle, side * half_width, radius], paint)
+
+
 def _chassis(shape: Builder, half_length: float, half_width: float, waist: float, wheel: float) -> None:
     x, y = half_length, half_width
     shape.part(1)
@@ -112,20 +231,16 @@ def _chassis(shape: Builder, half_length: float, half_width: float, waist: float
     ]
     _, sides, shoulder = shape.loft(rings, [RUBBER, BODY, BODY, BODY])
     for end, lamp in ((0, WHITE), (4, RED)):
-        shape.face(patch(sides[end], 0.0, 0.2, 0.6, 1), lamp)
-        shape.face(patch(sides[end], 0.8, 1.0, 0.6, 1), lamp)
+        shape.lamp(patch(sides[end], 0.0, 0.2, 0.6, 1), lamp)
+        shape.lamp(patch(sides[end], 0.8, 1.0, 0.6, 1), lamp)
         shape.face(patch(sides[end - 1], 0.3, 1, 0.6, 1), lamp)
         shape.face(patch(sides[end + 1], 0, 0.7, 0.6, 1), lamp)
         shape.face(patch(sides[end], 0.34, 0.66, 0.1, 0.36), WHITE)
     shape.face(patch(sides[0], 0.25, 0.75, 0.5, 0.92), RUBBER)
-    turn = np.linspace(0, 2 * np.pi, 12, endpoint=False)
-    for index, side in ((2, 1), (6, -1)):
+    for index in (2, 6):
         shape.face(patch(sides[index], 0.22, 0.78, 0.3, 0.42), TRIM)
         shape.face(patch(shoulder[index], 0.38, 0.43, 0, 0.4), METAL)
-        disc = np.column_stack((-side * np.cos(turn), np.zeros(12), np.sin(turn)))
-        for axle in (-0.6 * x, 0.62 * x):
-            for share, paint in ((1.0, RUBBER), (0.58, METAL), (0.2, RUBBER)):
-                shape.face(disc * wheel * share + [axle, side * y, wheel], paint)
+    _wheels(shape, (-0.6 * x, 0.62 * x), y, wheel)
 
 
 def _cabin(shape: Builder, base: Floats, top: Floats, roof: Paint, windows: int) -> None:

@@ -6,13 +6,13 @@ import cv2
 import numpy as np
 
 from streamscene.sources.synthetic.figures import bgr
-from streamscene.sources.synthetic.roads import CROSSING_M, KERB_M, PAVEMENT_M
+from streamscene.sources.synthetic.roads import CROSSING_M, KERB_M, PAVEMENT_M, STOP_LINE_M
 from streamscene.sources.synthetic.sketch import Sketch, disc, slab
 from streamscene.sources.synthetic.view import Floats, View
 from streamscene.values.frame import Pixels
 
 _ASPHALT, _MARKING, _PAVING, _GRASS = bgr("686b70"), bgr("e6e4da"), bgr("bdb6a8"), bgr("6c9a45")
-_END_M = 24.0
+END_M = 24.0
 """Everything in view lies north and west of this, and the camera's own plane beyond it."""
 _FAR_M = 110.0
 _TILE_M = 0.925
@@ -23,7 +23,7 @@ def ground(view: View) -> Pixels:
     sketch = Sketch(view)
     sketch.canvas[:] = (*_ASPHALT, 255)
     for east, north in ((1, 0), (0, 1), (-1, 0), (0, -1)):
-        length = _END_M if east > 0 or north < 0 else _FAR_M
+        length = END_M if east > 0 or north < 0 else _FAR_M
         _arm(sketch, np.array([[east, north, 0], [-north, east, 0], [0, 0, 1]], np.float64), length)
     for east, north in product((-1, 1), repeat=2):
         _corner(sketch, np.array([east, north, 1.0]), rng)
@@ -44,7 +44,7 @@ def _arm(sketch: Sketch, turn: Floats, length: float) -> None:
     for x in np.arange(16.5, length - 2, 4.0):
         sketch.polygon(slab(x, -0.05, x + 2, 0.05) @ turn, _MARKING)
     sketch.polygon(slab(8.7, -0.05, 14.5, 0.05) @ turn, _MARKING)
-    sketch.polygon(slab(8.7, 0, 9.0, KERB_M - 0.3) @ turn, _MARKING)
+    sketch.polygon(slab(8.7, 0, STOP_LINE_M, KERB_M - 0.3) @ turn, _MARKING)
     for y in (0.3 - KERB_M, KERB_M - 0.3):
         sketch.polygon(slab(8.7, y - 0.03, length, y + 0.03) @ turn, bgr("d9b84a"))
     arrow = [(0, 0), (1.2, 0.4), (1.2, 0.09), (3, 0.09), (3, -0.09), (1.2, -0.09), (1.2, -0.4)]
@@ -53,7 +53,7 @@ def _arm(sketch: Sketch, turn: Floats, length: float) -> None:
 
 def _corner(sketch: Sketch, mirror: Floats, rng: np.random.Generator) -> None:
     """One block between two roads, laid out at positive x and y."""
-    far_x, far_y = (_END_M if mirror[0] > 0 else _FAR_M), (_FAR_M if mirror[1] > 0 else _END_M)
+    far_x, far_y = (END_M if mirror[0] > 0 else _FAR_M), (_FAR_M if mirror[1] > 0 else END_M)
 
     def block(edge: float, radius: float, z: float = 0.0) -> Floats:
         bend = disc(edge + radius, edge + radius, radius, z)[16:25]

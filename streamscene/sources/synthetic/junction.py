@@ -26,11 +26,14 @@ _SIDE_PX = range(16, 8193)
 _MAX_FPS = 240
 _PER_MINUTE = (0.01, 600)
 _MIN_WRONG_WAY_GAP_S = 10
+_SIGNAL_CYCLE_S = (20, 300)
 _GRAIN_SHIFTS = 1 << 16
+_NIGHT_GAIN = 3
+"""How much more noise the camera makes in the dark."""
 
 
 class Junction(Source):
-    """A road junction with cars, vans, buses and walkers. The same arguments give the same frames."""
+    """A road junction with vehicles and walkers. The same arguments give the same frames."""
 
     name = "junction"
 
@@ -47,6 +50,9 @@ class Junction(Source):
         wrong_way_s: float | None = 140.0,
         wrong_way_every_s: float = 120.0,
         noise: float = 1.5,
+        signal_cycle_s: float | None = None,
+        long_share: float = 0.0,
+        night: bool = False,
     ) -> None:
         """
         size: width and height. Neither it nor `fps` changes the traffic.
@@ -55,7 +61,10 @@ class Junction(Source):
         per_minute: arrivals, not counting the detour's. Those that find no gap in the traffic stay away.
         detour_s: when the route `north-to-west` opens and closes, or None for never.
         wrong_way_s: when the first wrong-way driver is due, or None for none.
-        noise: the sensor noise's standard deviation, in grey levels.
+        noise: the sensor noise's standard deviation, in grey levels. It is three times this at night.
+        signal_cycle_s: the period of a traffic signal at which queues form, or None for no signal.
+        long_share: the share of arriving vehicles that are lorries or cars with trailers.
+        night: a dark scene with street lamps, vehicle lamps and beams. It does not change the truth.
         """
         self._makers: dict[type, Callable[[Truth], object]] = {
             Frame: lambda truth: Frame.from_bgr(self.picture(truth)),
@@ -80,13 +89,20 @@ class Junction(Source):
                 wrong_way_every_s >= _MIN_WRONG_WAY_GAP_S
             ),
             "noise: must be from 0 to 30": 0 <= noise <= 30,
+            "signal_cycle_s: must be None, or from {} to {}".format(*_SIGNAL_CYCLE_S): (
+                signal_cycle_s is None or _SIGNAL_CYCLE_S[0] <= signal_cycle_s <= _SIGNAL_CYCLE_S[1]
+            ),
+            "long_share: must be from 0 to 1": 0 <= long_share <= 1,
+            "night: must be True or False": night in (True, False),
         }
         for rule, holds in rules.items():
             if not holds:
                 raise StreamsceneError(f"junction.{rule}")
-        self.size, self.fps, self.seed, self.noise = size, fps, seed, noise
+        self.size, self.fps, self.seed, self.noise, self.night = size, fps, seed, noise, bool(night)
         self.length = None if duration_s is None else round(duration_s * fps)
-        self._timetable = Timetable(per_minute, detour_s, wrong_way_s, wrong_way_every_s)
+        self._timetable = Timetable(
+            per_minute, detour_s, wrong_way_s, wrong_way_every_s, signal_cycle_s, long_share
+        )
 
     def read(self) -> Generator[Sample, None, None]:
         makers = [make for kind, make in self._makers.items() if kind in self.gives]
@@ -113,6 +129,7 @@ class Junction(Source):
                 [take.actor.route.name for take in counted],
                 np.array(ended, np.int64),
                 takes,
+                self.night,
             )
 
     def passages(self) -> Iterator[Passage]:
@@ -138,7 +155,7 @@ class Junction(Source):
 
     def background(self) -> Pixels:
         """(height, width, 3) BGR, read-only: the junction with nobody in it."""
-        return painter(*self.size).backdrop
+        return painter(*self.size, self.night).backdrop
 
     def _takes(self) -> Iterator[Take]:
         view = View.of(*self.size)
@@ -149,5 +166,6 @@ class Junction(Source):
     def _grain(self) -> NDArray[np.uint8]:
         """(2, n): the positive and negative parts of a strip of noise, of which each frame takes a piece."""
         rng, pixels = np.random.default_rng([self.seed, 3]), math.prod(self.size) + _GRAIN_SHIFTS
-        grey = np.rint(rng.standard_normal(pixels, np.float32) * self.noise)
+        deviation = self.noise * (_NIGHT_GAIN if self.night else 1)
+        grey = np.rint(rng.standard_normal(pixels, np.float32) * deviation)
         return np.asarray(np.clip([grey, -grey], 0, 255), np.uint8).repeat(3, axis=1)

@@ -27,6 +27,8 @@ class Mesh(NamedTuple):
     """(u, 5): the distinct points."""
     half_size: Floats
     """(2,): half the footprint's length and width."""
+    lamps: Floats
+    """(l, 3): head lamps at positive x, and tail lamps at negative x."""
 
 
 def ring(z: float, rear: float, front: float, half_width: float, bevel: float, y: float = 0.0) -> Floats:
@@ -49,6 +51,7 @@ class Builder:
 
     def __init__(self) -> None:
         self._faces: list[tuple[Floats, int, tuple[float, float, float]]] = []
+        self._lamps: list[Floats] = []
         self.part(0)
 
     def part(self, level: int, x: float = 0, y: float = 0, pivot_z: float = 0, swing: float = 0) -> None:
@@ -60,6 +63,11 @@ class Builder:
         points = np.asarray(corners, np.float64)
         swing = self._swing * (self._pivot_z - points[:, 2])
         self._faces.append((np.column_stack((points, np.ones(len(points)), swing)), paint, self._anchor))
+
+    def lamp(self, corners: Floats, paint: int) -> None:
+        """A face that shines at night."""
+        self.face(corners, paint)
+        self._lamps.append(corners.mean(axis=0))
 
     def loft(self, rings: Sequence[Floats], paints: Sequence[int]) -> list[list[Floats]]:
         """Join rings from the bottom up, with a paint per band and one for the lid. Gives the sides."""
@@ -88,4 +96,5 @@ class Builder:
             np.array(anchors),
             np.unique(points, axis=0),
             reach.max(axis=0),
+            np.array(self._lamps).reshape(-1, 3),
         )

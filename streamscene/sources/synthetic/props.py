@@ -13,6 +13,11 @@ from streamscene.sources.synthetic.sprites import Sprite
 from streamscene.sources.synthetic.view import EYE, SUN, Floats, View, cast
 
 _IRON = bgr("27343a")
+_LAMP_FEET = ((4.7, -4.7), (-4.6, 9.0), (-17.0, -4.5), (4.5, 19.0))
+_LAMP_HEIGHT_M = 6.0
+_GLOBE_DROP_M = 0.45
+
+LAMP_GLOBES = tuple((x, y, _LAMP_HEIGHT_M - _GLOBE_DROP_M) for x, y in _LAMP_FEET)
 
 
 class Prop(NamedTuple):
@@ -27,10 +32,7 @@ def props(view: View, shadows: Sketch) -> list[Prop]:
         for dark, bright in (("1c4424", "7fb548"), ("2f5522", "b7cf56"), ("6e2f1a", "f0a23c"))
     )
     plan: list[tuple[Callable[[Sketch, Sketch, Floats, float], None], float, float, float]] = [
-        (_lamp, 4.7, -4.7, 6.0),
-        (_lamp, -4.6, 9.0, 6.0),
-        (_lamp, -17.0, -4.5, 6.0),
-        (_lamp, 4.5, 19.0, 6.0),
+        *((_lamp, x, y, _LAMP_HEIGHT_M) for x, y in _LAMP_FEET),
         (_signpost, -4.7, -4.7, 3.0),
         (green, -13.0, -14.0, 4.4),
         (lime, 12.0, 13.5, 5.4),
@@ -64,7 +66,7 @@ def _lamp(sketch: Sketch, shadows: Sketch, foot: Floats, height: float) -> None:
     _pole(sketch, shadows, foot, 1.0, _IRON, 0.28)
     x, y, _ = foot
     sketch.polygon(disc(x, y, 0.18, height - 0.72), _IRON)
-    sketch.ball((x, y, height - 0.45), bgr("fff3c9"), 0.25)
+    sketch.ball((x, y, height - _GLOBE_DROP_M), bgr("fff3c9"), 0.25)
     sketch.polygon(disc(x, y, 0.34, height - 0.2), _IRON)
     sketch.ball((x, y, height - 0.1), _IRON * 1.7, 0.11)
     shadows.polygon(cast(disc(x, y, 0.34, height - 0.3)), _IRON)

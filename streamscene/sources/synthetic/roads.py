@@ -14,11 +14,14 @@ PAVEMENT_M = 7.6
 """From a road's middle line to the back of its pavement."""
 CROSSING_M = (5.2, 7.6)
 """From the junction's middle to the two edges of a zebra crossing."""
+STOP_LINE_M = 9.0
+"""From the junction's middle to the edge of a stop line that traffic meets first."""
 
 _LANE = 1.7
 _FAR = 120.0
 _STEP_M = 0.25
 _RUN_UP_M = 7.0
+_WALKERS_WAIT_M = KERB_M + 0.2
 
 DETOUR = "north-to-west"
 WRONG_WAY = "wrong-way"
@@ -30,10 +33,55 @@ class Route(NamedTuple):
     """Of all ordinary traffic, while the detour is closed."""
     kinds: dict[str, float]
     """What takes this route, and how often."""
+    entry: tuple[float, float]
+    """A point far up its lane, shared by the routes that queue together."""
+    distance_m: Floats
+    """(k,): to each point."""
     effort_m: Floats
     """(k,): the distance to each point, with slow stretches counted longer. Time is effort over speed."""
     poses: Floats
     """(3, k): x, y and heading."""
+
+    @property
+    def on_foot(self) -> bool:
+        return "person" in self.kinds
+
+    @property
+    def from_east_or_west(self) -> bool:
+        return abs(self.entry[0]) > abs(self.entry[1])
+
+    @property
+    def turns(self) -> bool:
+        return bool(abs(self.poses[2, -1] - self.poses[2, 0]) > 1)
+
+    @property
+    def slowness(self) -> Floats:
+        """(k,): effort per metre, which is 1 on a straight."""
+        return np.asarray(np.gradient(self.effort_m, self.distance_m))
+
+    @property
+    def stop_line_m(self) -> float:
+        """The distance to where its users wait at red. For walkers that is the kerb."""
+        to_middle = abs(float(self.poses[0 if self.from_east_or_west else 1, 0]))
+        return to_middle - (_WALKERS_WAIT_M if self.on_foot else STOP_LINE_M)
+
+    def effort_at(self, distance_m: Floats) -> Floats:
+        return np.interp(distance_m, self.distance_m, self.effort_m) + _excess(distance_m, self.distance_m)
+
+    def distance_at(self, effort_m: Floats) -> Floats:
+        return np.interp(effort_m, self.effort_m, self.distance_m) + _excess(effort_m, self.effort_m)
+
+    def poses_at(self, effort_m: Floats, aside_m: float) -> tuple[Floats, Floats, Floats]:
+        """x, y and heading, some way to the left of the route. Beyond its ends it goes straight on."""
+        x, y, heading = (np.interp(effort_m, self.effort_m, row) for row in self.poses)
+        beyond, cos, sin = _excess(effort_m, self.effort_m), np.cos(heading), np.sin(heading)
+        return x - aside_m * sin + beyond * cos, y + aside_m * cos + beyond * sin, heading
+
+
+def _excess(values: Floats, marks: Floats) -> Floats:
+    """How far each value lies before the first mark (negative) or after the last."""
+    excess: Floats = values - np.clip(values, marks[0], marks[-1])
+    return excess
 
 
 @cache
@@ -54,10 +102,13 @@ def routes() -> dict[str, Route]:
         ("walk-past-shops", 0.06, foot, [(far, 5.7), (-far, 5.7)]),
         (WRONG_WAY, 0.0, {"car": 1.0}, [(far, -a), (-far, -a)]),
     ]
-    return {name: Route(name, share, kinds, *_course(corners)) for name, share, kinds, corners in plans}
+    return {
+        name: Route(name, share, kinds, corners[0], *_course(corners))
+        for name, share, kinds, corners in plans
+    }
 
 
-def _course(corners: Sequence[tuple[float, float]]) -> tuple[Floats, Floats]:
+def _course(corners: Sequence[tuple[float, float]]) -> tuple[Floats, Floats, Floats]:
     """A smooth line through the corners, cut to what the camera sees and a run-up at each end."""
     points = np.array(corners)
     along = np.append(0, np.cumsum(np.linalg.norm(np.diff(points, axis=0), axis=1)))
@@ -65,12 +116,17 @@ def _course(corners: Sequence[tuple[float, float]]) -> tuple[Floats, Floats]:
     x, y = (_smooth(np.interp(steps, along, axis), 11.0) for axis in points.T)
     heading = np.unwrap(np.arctan2(np.gradient(y), np.gradient(x)))
     slowness = 1 + 7 * _smooth(np.abs(np.gradient(heading)) / _STEP_M, 24.0)
-    effort = np.cumsum(np.hypot(np.gradient(x), np.gradient(y)) * slowness)
+    lengths = np.hypot(np.gradient(x), np.gradient(y))
+    distance, effort = np.cumsum(lengths), np.cumsum(lengths * slowness)
     pixels = View.of(*FULL_SIZE).project(np.column_stack((x, y, np.zeros_like(x))))
     seen = np.flatnonzero(((pixels > 0) & (pixels < FULL_SIZE)).all(axis=1))
     run_up = round(_RUN_UP_M / _STEP_M)
     kept = slice(seen[0] - run_up, seen[-1] + run_up)
-    return effort[kept] - effort[kept][0], np.array([x, y, heading])[:, kept]
+    return (
+        distance[kept] - distance[kept][0],
+        effort[kept] - effort[kept][0],
+        np.array([x, y, heading])[:, kept],
+    )
 
 
 def _smooth(values: Floats, width_m: float) -> Floats:

@@ -1,6 +1,7 @@
 """Small anti-aliased pictures of single things, and how they go onto a frame."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
@@ -24,6 +25,13 @@ _SMALL_PX = 60
 _CAST = np.vstack((np.column_stack((cast(np.eye(3)).T, np.zeros(3))), [0, 0, 0, 1]))
 
 Region = tuple[slice, slice]
+
+
+class Solid(NamedTuple):
+    mesh: Mesh
+    placement: Floats
+    """(4, 5): from the mesh's points to the world."""
+    palette: Floats
 
 
 class Sprite(NamedTuple):
@@ -89,27 +97,33 @@ def light(normals: Floats) -> Floats:
     return lit
 
 
-def solid(view: View, mesh: Mesh, placement: Floats, palette: Floats) -> Sprite:
-    """A shaded picture of a mesh. The placement is (4, 5), from its points to the world."""
-    pixels = _project(view.matrix @ placement, mesh.points)
-    left, top, width, height = _bounds(pixels, 1)
+def shaded(view: View, solids: Sequence[Solid], *, cropped: bool = False) -> Sprite:
+    """One picture of solids that come from back to front. Cropped, it ends just outside the view."""
+    pixels = [_project(view.matrix @ solid.placement, solid.mesh.points) for solid in solids]
+    left, top, width, height = _bounds(np.vstack(pixels), 1, view if cropped else None)
     factor = 3 if max(width, height) < _SMALL_PX else 2
-    corners = fixed((pixels - (left, top)) * factor)
+    canvas = np.zeros((height * factor, width * factor, 4), np.uint8)
+    for solid, points in zip(solids, pixels, strict=True):
+        _fill(canvas, solid, fixed((points - (left, top)) * factor))
+    return Sprite.shrunk(left, top, canvas, factor)
+
+
+def _fill(canvas: Pixels, solid: Solid, corners: NDArray[np.int32]) -> None:
+    mesh, placement, palette = solid
     turn = placement[:3, :3] / placement[2, 2]
     eye = (EYE - placement[:3, 3]) @ turn / placement[2, 2]
     order = np.lexsort((mesh.anchors[:, :2] @ eye[:2], mesh.anchors[:, 2]))
     order = order[(mesh.normals @ eye > mesh.offsets)[order]]
     colours = palette[mesh.paints[order]] * light(mesh.normals[order] @ turn.T)
-    canvas = np.zeros((height * factor, width * factor, 4), np.uint8)
     for face, (blue, green, red) in zip(order.tolist(), colours.tolist(), strict=True):
         cv2.fillConvexPoly(canvas, corners[mesh.spans[face]], (blue, green, red, 255), cv2.LINE_8, SHIFT)
-    return Sprite.shrunk(left, top, canvas, factor)
 
 
-def shadow(view: View, mesh: Mesh, placement: Floats) -> Sprite:
+def shadow(view: View, solid: Solid, *, cropped: bool = False) -> Sprite:
+    mesh, placement, _ = solid
     pixels = _project(view.matrix @ _CAST @ (placement * _SHADOW_SPREAD), mesh.outline)
     blur = 1 + round(_SHADOW_BLUR_M * view.px_per_m(placement[:3, 3]))
-    left, top, width, height = _bounds(pixels, blur + 1)
+    left, top, width, height = _bounds(pixels, blur + 1, view if cropped else None)
     alpha = np.zeros((height, width), np.uint8)
     cv2.fillConvexPoly(alpha, cv2.convexHull(fixed(pixels - (left, top))), _SHADOW_DEPTH, cv2.LINE_AA, SHIFT)
     cv2.blur(alpha, (2 * blur - 1, 2 * blur - 1), alpha)
@@ -122,7 +136,9 @@ def _project(matrix: Floats, points: Floats) -> Floats:
     return pixels.T
 
 
-def _bounds(pixels: Floats, margin: int) -> tuple[int, int, int, int]:
+def _bounds(pixels: Floats, margin: int, crop: View | None) -> tuple[int, int, int, int]:
+    if crop:
+        pixels = pixels.clip(0, (crop.width, crop.height))
     left, top = (math.floor(value) - margin for value in pixels.min(axis=0).tolist())
     right, bottom = (math.ceil(value) + margin for value in pixels.max(axis=0).tolist())
     return left, top, right - left, bottom - top

@@ -1,29 +1,35 @@
-"""Who comes when.
+"""A gamma renewal process of arrivals, each admitted by reservation.
 
 Each road user books its whole path before it comes into view, and sets off only when that path is clear
-of all earlier bookings. So nobody collides or queues, and the traffic depends on no frame rate.
+of all earlier bookings. So nobody collides, and the traffic depends on no frame rate.
 """
 
 import heapq
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import replace
 from itertools import count
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from streamscene.sources.synthetic.figures import figure, palette
+from streamscene.sources.synthetic.actor import LONG_KINDS, Actor, Body
+from streamscene.sources.synthetic.bookings import PATIENCE_TICKS, WAIT_TICKS, Booking, clash
+from streamscene.sources.synthetic.figures import contrasting_palette, palette
+from streamscene.sources.synthetic.following import TICK_S
 from streamscene.sources.synthetic.roads import DETOUR, WRONG_WAY, Route, routes
-from streamscene.sources.synthetic.view import Floats
+from streamscene.sources.synthetic.signals import APPROACH_TICKS, Signal
 
-_TICK_S = 0.2
-_WAIT_TICKS = 3
-_PATIENCE_TICKS = 40
-"""An ordinary road user who finds no gap in this time stays away, so there is never a backlog."""
-_STRIDE_M = 1.45
-_SPEED_M_S = {"car": 8.5, "estate": 8.5, "van": 8.0, "bus": 7.2, "person": 1.55}
+_SPEED_M_S = {
+    "car": 8.5,
+    "estate": 8.5,
+    "van": 8.0,
+    "bus": 7.2,
+    "person": 1.55,
+    "box-lorry": 7.6,
+    "articulated-lorry": 7.2,
+    "car-with-trailer": 7.8,
+}
 
 
 class Timetable(NamedTuple):
@@ -31,69 +37,29 @@ class Timetable(NamedTuple):
     detour_s: tuple[float, float] | None
     wrong_way_s: float | None
     wrong_way_every_s: float
-
-
-@dataclass(slots=True)
-class Actor:
-    route: Route
-    kind: str
-    speed_m_s: float
-    aside_m: float
-    scale: float
-    palette: Floats
-    start_s: float = 0.0
-
-    @property
-    def label(self) -> str:
-        return "car" if self.kind == "estate" else self.kind
-
-    @property
-    def end_s(self) -> float:
-        return self.start_s + float(self.route.effort_m[-1]) / self.speed_m_s
-
-    @property
-    def half_size(self) -> Floats:
-        return figure(self.kind).half_size * self.scale
-
-    def poses(self, times: Floats) -> Floats:
-        """(t, 4): x, y, heading, and the stride from -1 to 1."""
-        effort = (times - self.start_s) * self.speed_m_s
-        x, y, heading = (np.interp(effort, self.route.effort_m, row) for row in self.route.poses)
-        x, y = x - self.aside_m * np.sin(heading), y + self.aside_m * np.cos(heading)
-        return np.column_stack((x, y, heading, np.sin(2 * np.pi * effort / _STRIDE_M)))
-
-    def placements(self, poses: Floats) -> Floats:
-        """(t, 4, 5): from a mesh's points to homogeneous points of the world."""
-        cos, sin = self.scale * np.cos(poses[:, 2]), self.scale * np.sin(poses[:, 2])
-        matrix = np.zeros((len(poses), 4, 5))
-        matrix[:, 0] = np.array([cos, -sin, 0 * cos, poses[:, 0], cos * poses[:, 3]]).T
-        matrix[:, 1] = np.array([sin, cos, 0 * cos, poses[:, 1], sin * poses[:, 3]]).T
-        matrix[:, 2, 2], matrix[:, 3, 3] = self.scale, 1
-        return matrix
-
-
-class _Booking(NamedTuple):
-    tick: int
-    poses: Floats
-    """(t, 4), one for each tick."""
-    half_size: Floats
-    """With room to spare."""
+    signal_cycle_s: float | None = None
+    long_share: float = 0.0
 
 
 def actors(seed: int, timetable: Timetable) -> Iterator[Actor]:
     """All road users, without end, in the order in which they set off."""
-    rng = np.random.default_rng([seed, 0])
-    bookings: list[_Booking] = []
+    # Each option has a generator of its own, so that it leaves the other draws as they are.
+    rng, long_rng, driver_rng = (np.random.default_rng([seed, stream]) for stream in (0, 4, 5))
+    signal = None if timetable.signal_cycle_s is None else Signal(timetable.signal_cycle_s, driver_rng)
+    bookings: list[Booking] = []
     waiting: list[tuple[float, int, Actor]] = []
     requests = heapq.merge(_ordinary(seed, timetable), _wrong_way(timetable))
     for number, (time, name) in enumerate(requests):
         while waiting and waiting[0][0] <= time:
             yield heapq.heappop(waiting)[2]
-        actor, tick = _draw_actor(routes()[name], rng), math.ceil(time / _TICK_S)
-        bookings = [booking for booking in bookings if booking.tick + len(booking.poses) > tick]
-        if booking := _book(actor, tick, bookings):
+        actor, tick = _draw_actor(routes()[name], rng), math.ceil(time / TICK_S)
+        if name != WRONG_WAY and not actor.route.on_foot and long_rng.random() < timetable.long_share:
+            actor = _as_long_vehicle(actor, long_rng)
+        earliest = tick - APPROACH_TICKS if signal else tick
+        bookings = [booking for booking in bookings if booking.end_tick > earliest]
+        book = signal.book if signal and name != WRONG_WAY else _book_without_stopping
+        if booking := book(actor, tick, bookings):
             bookings.append(booking)
-            actor.start_s = booking.tick * _TICK_S
             heapq.heappush(waiting, (actor.start_s, number, actor))
 
 
@@ -120,39 +86,35 @@ def _wrong_way(timetable: Timetable) -> Iterator[tuple[float, str]]:
 def _draw_actor(route: Route, rng: np.random.Generator) -> Actor:
     kind = list(route.kinds)[rng.choice(len(route.kinds), p=list(route.kinds.values()))]
     speed, aside, scale = rng.uniform([0.88, -0.15, 0.94], [1.12, 0.15, 1.05]).tolist()
-    return Actor(route, kind, _SPEED_M_S[kind] * speed, aside, scale, palette(rng))
+    return Actor(route, kind, _SPEED_M_S[kind] * speed, aside, scale, (Body(kind, palette(rng)),))
 
 
-def _book(actor: Actor, earliest: int, bookings: list[_Booking]) -> _Booking | None:
-    room = (0.5, 0.05) if actor.kind == "person" else (2.5, 0.2)
-    poses = actor.poses(np.arange(0, actor.end_s + _TICK_S, _TICK_S))
-    for tick in count(earliest, _WAIT_TICKS):
-        if tick > earliest + _PATIENCE_TICKS and actor.route.name != WRONG_WAY:
+def _as_long_vehicle(actor: Actor, rng: np.random.Generator) -> Actor:
+    # The corners are too tight for an articulated lorry.
+    kinds = [kind for kind in LONG_KINDS if kind != "articulated-lorry" or not actor.route.turns]
+    kind, colours = kinds[rng.integers(len(kinds))], actor.bodies[0].palette
+    other = contrasting_palette(colours, rng)
+    bodies = {
+        "box-lorry": (Body("box-lorry", colours),),
+        "articulated-lorry": (Body("cab", colours), Body("semi-trailer", other)),
+        "car-with-trailer": (
+            Body(("car", "estate")[rng.integers(2)], colours),
+            Body(("open-trailer", "caravan")[rng.integers(2)], other),
+        ),
+    }
+    speed = actor.speed_m_s * _SPEED_M_S[kind] / _SPEED_M_S[actor.kind]
+    return replace(actor, kind=kind, speed_m_s=speed, bodies=bodies[kind])
+
+
+def _book_without_stopping(actor: Actor, earliest: int, bookings: list[Booking]) -> Booking | None:
+    """Give the actor the first start from which its path is clear, or return None if it finds none."""
+    poses = actor.poses(np.arange(0, actor.end_s + TICK_S, TICK_S))
+    room = np.full((poses.shape[1], 2), (0.5, 0.05) if actor.route.on_foot else (2.5, 0.2))
+    half_sizes = actor.half_sizes[:, None] + room
+    for tick in count(earliest, WAIT_TICKS):
+        if tick > earliest + PATIENCE_TICKS and actor.route.name != WRONG_WAY:
             break
-        booking = _Booking(tick, poses, actor.half_size + room)
-        if not any(_clash(booking, other) for other in reversed(bookings)):
+        if clash(booking := Booking(tick, poses, half_sizes), bookings) is None:
+            actor.start_s = tick * TICK_S
             return booking
     return None
-
-
-def _clash(a: _Booking, b: _Booking) -> bool:
-    first, last = max(a.tick, b.tick), min(a.tick + len(a.poses), b.tick + len(b.poses))
-    if first >= last:
-        return False
-    here, there = a.poses[first - a.tick : last - a.tick], b.poses[first - b.tick : last - b.tick]
-    near = np.abs(here[:, :2] - there[:, :2]).max(axis=1) < a.half_size.sum() + b.half_size.sum()
-    if not near.any():
-        return False
-    here, there = here[near], there[near]
-    apart = _beyond(here, a.half_size, there, b.half_size) | _beyond(there, b.half_size, here, a.half_size)
-    return not apart.all()
-
-
-def _beyond(poses: Floats, half: Floats, others: Floats, other_half: Floats) -> NDArray[np.bool_]:
-    """Whether the other rectangle lies wholly beyond one of this rectangle's sides."""
-    (dx, dy, turn), cos, sin = (others - poses).T[:3], np.cos(poses[:, 2]), np.sin(poses[:, 2])
-    along, across = np.abs(np.cos(turn)), np.abs(np.sin(turn))
-    ahead = np.abs(dx * cos + dy * sin) > half[0] + other_half[0] * along + other_half[1] * across
-    aside = np.abs(dy * cos - dx * sin) > half[1] + other_half[0] * across + other_half[1] * along
-    beyond: NDArray[np.bool_] = ahead | aside
-    return beyond

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamscene.sources.synthetic.depth import intersecting
-from streamscene.sources.synthetic.painter import Placed, painter, painting_order
+from streamscene.sources.synthetic.painter import OPAQUE, painter
+from streamscene.sources.synthetic.placed import Placed, painting_order
 from streamscene.sources.synthetic.roads import WRONG_WAY
 from streamscene.sources.synthetic.takes import Take
 from streamscene.sources.synthetic.view import Floats
@@ -18,8 +19,6 @@ from streamscene.values.frame import Pixels
 from streamscene.values.order import Order
 from streamscene.values.source import Moment
 from streamscene.values.tracks import Tracks
-
-_OPAQUE = 128
 
 
 class Passage(NamedTuple):
@@ -51,6 +50,7 @@ class Truth:
     """The ids that were in the last frame and have left."""
     _takes: Sequence[Take] = field(repr=False)
     """Also those at the picture's edge that do not count yet, or any more."""
+    _night: bool = field(default=False, repr=False)
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -78,7 +78,7 @@ class Truth:
 
     def picture(self) -> Pixels:
         """(height, width, 3) BGR, without sensor noise."""
-        return painter(self.moment.width, self.moment.height).paint(self._painting_order)
+        return painter(self.moment.width, self.moment.height, self._night).paint(self._painting_order)
 
     def tracks(self) -> Tracks:
         measured = np.ones(len(self), np.bool_)
@@ -96,14 +96,14 @@ class Truth:
         return painting_order([take.placed(self.moment.frame) for take in self._takes])
 
     @cached_property
-    def _cover(self) -> tuple[NDArray[np.int64], dict[int, int]]:
+    def _cover(self) -> tuple[NDArray[np.int64], dict[int, float]]:
         _, _, width, height = self.moment
-        artist, owner, areas = painter(width, height), np.zeros((height, width), np.int64), {}
+        artist, owner, areas = painter(width, height, self._night), np.zeros((height, width), np.int64), {}
         for placed in self._painting_order:
             sprite = artist.sprite(placed)
-            areas[placed.id] = max(1, int(np.count_nonzero(sprite.alpha >= _OPAQUE)))
+            areas[placed.id] = artist.area(placed, sprite)
             for prop in artist.props_before(placed):
                 sprite.hide_behind(prop)
             if shared := sprite.within(0, 0, width, height):
-                owner[shared[0]][sprite.alpha[shared[1]] >= _OPAQUE] = placed.id
+                owner[shared[0]][sprite.alpha[shared[1]] >= OPAQUE] = placed.id
         return owner, areas

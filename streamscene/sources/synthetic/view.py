@@ -32,6 +32,10 @@ class View(NamedTuple):
         lens = np.array([[focal, 0, width / 2], [0, focal, height / 2], [0, 0, 1]])
         return cls(width, height, lens @ np.column_stack((turn, -turn @ EYE)), focal)
 
+    def scaled(self, factor: float) -> "View":
+        matrix = self.matrix * [[factor], [factor], [1]]
+        return View(round(self.width * factor), round(self.height * factor), matrix, self.focal_px * factor)
+
     def project(self, points: ArrayLike) -> Floats:
         """From (..., 3) metres to (..., 2) pixels."""
         image: Floats = np.asarray(points) @ self.matrix[:, :3].T + self.matrix[:, 3]

@@ -11,19 +11,23 @@ import streamscene as ss
 from streamscene.sources.synthetic import Junction, Truth
 
 SMALL = (256, 192)
+STREET = {"signal_cycle_s": 30, "long_share": 0.4, "night": True}
+plain_and_street = pytest.mark.parametrize("options", [{}, STREET], ids=["plain", "street"])
 
 
 def pictures(**options):
     return [sample.values[0].bgr for sample in Junction(size=SMALL, fps=2, duration_s=3, **options).read()]
 
 
-def test_a_seed_gives_the_same_pictures_every_time_and_another_seed_does_not():
-    assert np.array_equal(pictures(seed=3, noise=2), pictures(seed=3, noise=2))
-    assert not np.array_equal(pictures(seed=3, noise=0), pictures(seed=4, noise=0))
+@plain_and_street
+def test_a_seed_gives_the_same_pictures_every_time_and_another_seed_does_not(options):
+    assert np.array_equal(pictures(seed=3, noise=2, **options), pictures(seed=3, noise=2, **options))
+    assert not np.array_equal(pictures(seed=3, noise=0, **options), pictures(seed=4, noise=0, **options))
 
 
-def test_the_scene_starts_empty_and_traffic_arrives_at_once():
-    scene = Junction(size=SMALL, duration_s=2, noise=0)
+@plain_and_street
+def test_the_scene_starts_empty_and_traffic_arrives_at_once(options):
+    scene = Junction(size=SMALL, duration_s=2, noise=0, **options)
     truths = list(scene.truths())
     assert len(truths) == scene.length == 50
     assert np.array_equal(scene.picture(truths[0]), scene.background())
@@ -37,17 +41,19 @@ def test_the_noise_has_the_stated_strength_and_changes_with_each_frame():
     assert (first - second).std() == pytest.approx(3 * 2**0.5, rel=0.05)
 
 
-def test_size_and_frame_rate_do_not_change_the_traffic():
-    coarse = Junction(size=(384, 288), fps=5, duration_s=30).truths()
-    fine = islice(Junction(duration_s=30).truths(), 0, None, 5)
+@plain_and_street
+def test_size_and_frame_rate_do_not_change_the_traffic(options):
+    coarse = Junction(size=(384, 288), fps=5, duration_s=30, **options).truths()
+    fine = islice(Junction(duration_s=30, **options).truths(), 0, None, 5)
     for small, large in zip(coarse, fine, strict=True):
         assert small.ids.tolist() == large.ids.tolist()
         np.testing.assert_allclose(2 * small.boxes, large.boxes, atol=1e-6)
 
 
 @pytest.mark.parametrize("size", [(17, 16), (161, 283), (320, 90)])
-def test_any_shape_of_picture_is_drawn(size):
-    scene = Junction(size=size, fps=0.5, duration_s=30)
+@plain_and_street
+def test_any_shape_of_picture_is_drawn(size, options):
+    scene = Junction(size=size, fps=0.5, duration_s=30, **options)
     truths = list(scene.truths())
     assert {scene.picture(truth).shape for truth in truths} == {(size[1], size[0], 3)}
     assert any(map(len, truths))
@@ -127,8 +133,11 @@ def test_true_tracks_and_order_run_through_a_pipeline_without_pixels():
     assert kinds["tracks"] == kinds["order"] == 20
 
 
-def test_an_endless_scene_keeps_nothing_of_its_past():
-    truths = Junction(fps=0.2).truths()
+# The queues differ from one count to the next. A leak of their trajectories would be over a megabyte.
+@pytest.mark.parametrize(("options", "slack"), [({}, 100_000), (STREET, 400_000)], ids=["plain", "street"])
+def test_an_endless_scene_keeps_nothing_of_its_past(options, slack):
+    truths = Junction(fps=0.2, **options).truths()
+    sum(1 for _ in islice(truths, 30))
     tracemalloc.start()
     held = []
     for _ in range(2):
@@ -136,7 +145,7 @@ def test_an_endless_scene_keeps_nothing_of_its_past():
         gc.collect()
         held.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
-    assert held[1] - held[0] < 100_000
+    assert held[1] - held[0] < slack
 
 
 @pytest.mark.parametrize(
@@ -152,6 +161,12 @@ def test_an_endless_scene_keeps_nothing_of_its_past():
         {"wrong_way_s": -1},
         {"wrong_way_every_s": 0},
         {"noise": -1},
+        {"signal_cycle_s": 0},
+        {"signal_cycle_s": float("inf")},
+        {"signal_cycle_s": float("nan")},
+        {"long_share": -0.1},
+        {"long_share": 1.1},
+        {"night": "no"},
         {"gives": (int,)},
     ],
 )

@@ -1,4 +1,4 @@
-from itertools import combinations, takewhile
+from itertools import combinations, product, takewhile
 
 import cv2
 import numpy as np
@@ -17,20 +17,24 @@ def touch(a, b):
     return cv2.rotatedRectangleIntersection(rectangle(*a), rectangle(*b))[0] != cv2.INTERSECT_NONE
 
 
-@pytest.mark.parametrize("per_minute", [30, 300])
-def test_nobody_drives_through_anybody(per_minute):
+@pytest.mark.parametrize(
+    ("per_minute", "signal_cycle_s", "long_share"),
+    [(30, None, 0), (300, None, 0), (60, None, 0.6), (60, 20, 0), (100, 45, 0.5)],
+)
+def test_nobody_drives_through_anybody(per_minute, signal_cycle_s, long_share):
     seconds = 5000 / per_minute + 20
-    timetable = Timetable(per_minute, (0, seconds), 5, 20)
+    timetable = Timetable(per_minute, (0, seconds), 5, 20, signal_cycle_s, long_share)
     users = list(takewhile(lambda actor: actor.start_s < seconds, actors(1, timetable)))
     assert [user.start_s for user in users] == sorted(user.start_s for user in users)
     close_calls = 0
     for a, b in combinations(users, 2):
         times = np.arange(b.start_s, min(a.end_s, b.end_s), 0.07)
         if len(times):
-            here, there = a.poses(times), b.poses(times)
-            for row in np.flatnonzero(np.hypot(*(here - there).T[:2]) < 10):
-                assert not touch((*here[row, :3], *a.half_size), (*there[row, :3], *b.half_size))
-                close_calls += 1
+            bodies = (zip(user.poses(times), user.half_sizes, strict=True) for user in (a, b))
+            for (here, half), (there, other_half) in product(*bodies):
+                for row in np.flatnonzero(np.hypot(*(here - there).T[:2]) < 6 + half[0] + other_half[0]):
+                    assert not touch((*here[row, :3], *half), (*there[row, :3], *other_half))
+                    close_calls += 1
     assert close_calls > 1000
 
 
