@@ -22,6 +22,7 @@ from .sources.stills import write_picture as write_picture
 from .sources.synthetic import Junction as Junction
 from .values.detections import Background as Background
 from .values.detections import Detections as Detections
+from .values.detections import Foreground as Foreground
 from .values.errors import StreamsceneError as StreamsceneError
 from .values.flows import Flows as Flows
 from .values.flows import Passage as Passage

@@ -29,6 +29,15 @@ def paint(image, box, colour):
     return image
 
 
+def textured(image, box, colour):
+    """An object with markings that move and scale with it, as optical flow needs."""
+    x1, y1, x2, y2 = box
+    marks = np.random.default_rng(sum(colour)).uniform(0.3, 1.3, (5, 8, 1)).repeat(8, 0).repeat(8, 1)
+    sx, sy = (x2 - x1) / 64, (y2 - y1) / 40
+    move = np.array([[sx, 0, x1 + sx / 2 - 0.5], [0, sy, y1 + sy / 2 - 0.5]])
+    return cv2.warpAffine(marks * colour, move, image.shape[1::-1], image, borderMode=cv2.BORDER_TRANSPARENT)
+
+
 def film(draw, duration_s, fps=10):
     """Noisy frames of `draw(empty view, time)`."""
     rng, empty = np.random.default_rng(1), backdrop()[:, :WIDTH]
@@ -60,3 +69,18 @@ def id_at(messages, time, box):
     track = min(found, key=lambda each: np.abs(np.subtract(found[each], box)).max())
     assert np.abs(np.subtract(found[track], box)).max() < 0.2 * max(box[2] - box[0], box[3] - box[1])
     return track
+
+
+def walker(x, foot=140):
+    return x - 7, foot - 40, x + 7, foot
+
+
+def detector(find):
+    class Detector(ss.Stage):
+        def process(self, moment: ss.Moment) -> ss.Detections | None:
+            if (found := find(moment)) is None:
+                return None
+            boxes, scores, labels = zip(*found, strict=True) if found else ((), (), ())
+            return ss.Detections(np.array(boxes, np.float32), np.array(scores, np.float32), labels)
+
+    return Detector

@@ -2,7 +2,7 @@
 
 A kernel's annotations are its Numba signature, so `compile_kernels` reaches every code path with no
 rehearsal on made-up data. They may be `int`, `float`, `bool`, `np.random.Generator`, an array alias
-from here, or a named tuple of those.
+from here, a named tuple of those, or a `Record` or a `Table` of them.
 """
 
 import hashlib
@@ -22,6 +22,7 @@ from numba.core import event
 from numpy.typing import NDArray
 
 from streamscene.models import machine_code
+from streamscene.models.records import Record, Table, dtype_of
 
 # C-contiguous, writable arrays. The two extras are the dtype and the number of axes.
 Bool1 = Annotated[NDArray[np.bool_], np.bool_, 1]
@@ -29,6 +30,7 @@ Bool2 = Annotated[NDArray[np.bool_], np.bool_, 2]
 Byte1 = Annotated[NDArray[np.uint8], np.uint8, 1]
 Byte2 = Annotated[NDArray[np.uint8], np.uint8, 2]
 Byte3 = Annotated[NDArray[np.uint8], np.uint8, 3]
+Short2 = Annotated[NDArray[np.int16], np.int16, 2]
 Int1 = Annotated[NDArray[np.int64], np.int64, 1]
 Int2 = Annotated[NDArray[np.int64], np.int64, 2]
 Single1 = Annotated[NDArray[np.float32], np.float32, 1]
@@ -115,6 +117,10 @@ def _numba_type(hint: Any) -> Any:
     if get_origin(hint) is Annotated:
         _, dtype, axes = get_args(hint)
         return numba.types.Array(numba.from_dtype(np.dtype(dtype)), axes, "C")
+    if get_origin(hint) is Table:
+        return numba.types.Array(_numba_type(*get_args(hint)), 1, "C")
+    if issubclass(hint, Record):
+        return numba.from_dtype(dtype_of(hint))
     if issubclass(hint, tuple):
         return numba.types.BaseTuple.from_types(_field_types(hint), hint)
     return numba.typeof(np.random.default_rng(0) if hint is np.random.Generator else hint())

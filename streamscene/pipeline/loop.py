@@ -2,11 +2,11 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence, Set
 from contextlib import closing
 from mmap import mmap
 from pathlib import Path
-from time import perf_counter
+from time import monotonic, perf_counter
 from typing import Any, TypeVar
 
 from streamscene.pipeline import wiring
@@ -18,10 +18,13 @@ from streamscene.pipeline.stats import Stats
 from streamscene.pipeline.wiring import Wired
 from streamscene.values.errors import StreamsceneError
 from streamscene.values.messages import Events, Message, Published
+from streamscene.values.packets import Packets
 from streamscene.values.source import Item, Link, Moment, Sample, Source
 
 T = TypeVar("T")
 
+MAX_OUTAGE_S = 8.0
+"""Tracks go on through a shorter one. That allows for a few seconds, and the wait for a key frame."""
 FAILURE_REPORT_PERIOD_S = 60.0
 MOST_REASON_LETTERS = 1_000
 
@@ -55,6 +58,11 @@ class Pipeline:
         self._stats = Stats([wired.name for wired in self.wiring])
         self._values: dict[type, Any] = {}
         self._size: tuple[int, int] | None = None
+        self._outage_since: float | None = None
+        """By the monotonic clock, while the stages wait for a live camera to come back."""
+        self._with_packets = {
+            each.name for each in self.wiring if any(need.type is Packets for need in each.needs)
+        }
         self._reported: dict[str, float] = {}
 
     def __iter__(self) -> Generator[Message, None, None]:
@@ -100,9 +108,18 @@ class Pipeline:
     def step(self, item: Item) -> list[Message]:
         """Take the source's next item, and return the messages that came of it."""
         if isinstance(item, Sample):
+            if self._outage_since is not None:
+                if not 0 < item.moment.time - self._outbox.time <= MAX_OUTAGE_S:
+                    self._break()
+                self._outage_since = None
             self._process(item)
         elif isinstance(item, Link):
             self._outbox.event("camera.up" if item.up else "camera.down", {"reason": item.reason})
+            if self._values and self._outage_since is None:
+                # Packets cannot be joined across connections, however short the outage.
+                self._outage_since = monotonic()
+                self._tell(_reset, self._with_packets)
+        elif self._outage_since is not None and monotonic() - self._outage_since > MAX_OUTAGE_S:
             self._break()
         return self._outbox.take()
 
@@ -188,11 +205,13 @@ class Pipeline:
 
     def _give(self, wired: Wired, result: Any) -> None:
         results = result if type(result) is tuple else (result,)
-        if len(results) != len(wired.gives):
+        if len(results) != len(wired.returns):
             raise TypeError(
-                f"process returned {len(results)} values, and its return type says {len(wired.gives)}"
+                f"process returned {len(results)} values, and its return type says {len(wired.returns)}"
             )
-        for index, kind in enumerate(wired.gives):
+        for index, kind in enumerate(wired.returns):
+            if kind not in wired.gives:
+                continue
             if isinstance(value := results[index], kind):
                 # A value that is also a state message is published here, whoever its giver is.
                 if isinstance(value, Published):
@@ -204,11 +223,16 @@ class Pipeline:
     def _break(self) -> None:
         if self._values:
             self._values = {}
-            self._tell(_reset)
+            self._tell(
+                _reset, self.stages.keys() - (() if self._outage_since is None else self._with_packets)
+            )
+        self._outage_since = None
 
-    def _tell(self, call: Callable[[Stage], T]) -> dict[str, T]:
+    def _tell(self, call: Callable[[Stage], T], only: Set[str] | None = None) -> dict[str, T]:
         answers = {}
         for place, _, _, wired in self._calls:
+            if only is not None and wired.name not in only:
+                continue
             self.at_work[0] = place
             try:
                 answers[wired.name] = call(self.stages[wired.name])

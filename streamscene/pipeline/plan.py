@@ -72,12 +72,13 @@ def choose(
             return Wired.of(choice, known[choice])
         return Wired.of(choice.__name__.lower(), choice)
 
-    return reduce(wiring.add, map(wire, add), list(map(wire, listed)))
+    chosen = reduce(wiring.add, map(wire, add), list(map(wire, listed)))
+    return wiring.without_overridden(chosen, source_gives)
 
 
 def default_stages(source_gives: Set[type]) -> list[str]:
     if Tracks in source_gives:
         return ["flow", "phases"]
-    detect = [] if Detections in source_gives else ["detect"]
+    detect = [] if Detections in source_gives and Frame not in source_gives else ["detect"]
     layers = ["layers"] if Frame in source_gives else []
     return [*detect, "track", *layers, "flow", "phases", "order"]

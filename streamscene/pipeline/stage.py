@@ -28,6 +28,8 @@ class Stage:
 
     Config: ClassVar[type[settings.Config]] = settings.Config
     process: Callable[..., Any]
+    fallbacks: ClassVar[frozenset[type]] = frozenset()
+    """The returned types that are used only where neither the source nor another stage gives them."""
 
     config: Any
     name: str
@@ -48,7 +50,10 @@ class Stage:
         """Called once, before the camera opens: set up and warm up here."""
 
     def reset(self) -> None:
-        """The picture broke off or changed its size. Every open track is over."""
+        """The picture broke off for more than a few seconds, or changed its size. Every open track is over.
+
+        A stage that takes `Packets` is also reset by a shorter outage, through which the tracks go on.
+        """
 
     def close(self) -> None:
         """The stream is at its end. What is emitted here still goes out."""

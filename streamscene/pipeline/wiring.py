@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import NoneType, UnionType
 from typing import Annotated, Any, NamedTuple, Union, get_args, get_origin, get_type_hints
 
@@ -34,7 +34,9 @@ class Wired:
     name: str
     stage: type[Stage]
     needs: tuple[Need, ...]
+    returns: tuple[type, ...]
     gives: tuple[type, ...]
+    """What it returns, without the fallbacks that another giver overrides."""
     built_in: bool
     """The others' values are checked before they are published."""
 
@@ -62,7 +64,12 @@ class Wired:
             else (returned,)
         )
         gives = tuple(_need(name, hint).type for hint in given)
-        return cls(name, stage, tuple(needs), gives, stage.__module__.startswith("streamscene.stages."))
+        built_in = stage.__module__.startswith("streamscene.stages.")
+        return cls(name, stage, tuple(needs), gives, gives, built_in)
+
+    @property
+    def always_gives(self) -> set[type]:
+        return set(self.gives) - self.stage.fallbacks
 
 
 def _need(name: str, hint: Any) -> Need:
@@ -77,11 +84,25 @@ def _need(name: str, hint: Any) -> Need:
 
 
 def add(stages: Sequence[Wired], new: Wired) -> list[Wired]:
-    """Put a stage in place of the giver of the same type, or else at the end."""
-    rivals = [each for each in stages if each.name == new.name or set(each.gives) & set(new.gives)]
-    if not rivals:
-        return [*stages, new]
-    return [new if each is rivals[0] else each for each in stages if each not in rivals[1:]]
+    """Put a stage in place of the giver of the same type, after one whose fallback it overrides, or last."""
+    rivals = [each for each in stages if each.name == new.name or each.always_gives & new.always_gives]
+    if rivals:
+        return [new if each is rivals[0] else each for each in stages if each not in rivals[1:]]
+    for index, each in enumerate(stages):
+        if each.stage.fallbacks & new.always_gives:
+            return [*stages[: index + 1], new, *stages[index + 1 :]]
+        if new.stage.fallbacks & each.always_gives:
+            return [*stages[:index], new, *stages[index:]]
+    return [*stages, new]
+
+
+def without_overridden(stages: Sequence[Wired], source_gives: Set[type]) -> list[Wired]:
+    """The same stages, with no fallback for a type that has another giver."""
+    given = set(source_gives).union(*(each.always_gives for each in stages))
+    return [
+        replace(each, gives=tuple(kind for kind in each.gives if kind not in each.stage.fallbacks & given))
+        for each in stages
+    ]
 
 
 def can_spare(stages: Sequence[Wired], absent: Set[str]) -> bool:

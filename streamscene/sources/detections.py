@@ -24,6 +24,7 @@ SPELLINGS = {
     "width": ("width", "bbwidth", "bboxwidth", "w"),
     "height": ("height", "bbheight", "bboxheight", "h"),
     "score": ("score", "conf", "confidence"),
+    "label": ("label", "classname", "class", "category"),
 }
 
 log = logging.getLogger(__name__)
@@ -33,7 +34,10 @@ class Boxes:
     """A whole detections file, by frame. The file counts frames from 1, unless it has a frame 0."""
 
     def __init__(self, table: Table) -> None:
-        frames, left, top, width, height, *rest = table.read(_columns(table))
+        words: dict[str, int] = {}
+        columns = _columns(table, words)
+        read = dict(zip((each.name for each in columns), table.read(columns), strict=True))
+        frames, left, top, width, height = (read[name] for name in POSITIONS if name != "score")
         if frames.min() < 0 or frames.max() > MOST_FRAMES:
             raise table.error(f"frame numbers must be from 1 to {MOST_FRAMES}")
         frames -= min(frames.min(), 1)
@@ -45,7 +49,11 @@ class Boxes:
             log.warning("%s: left out %d boxes with no place or size", table.path, len(frames) - len(rows))
         rows = rows[np.argsort(frames[rows], kind="stable")]
         self._frames = frames[rows].astype(np.int64)
-        self._scores = _probabilities(rest[0][rows]) if rest else np.ones(len(rows))
+        self._scores = _probabilities(read["score"][rows]) if "score" in read else np.ones(len(rows))
+        self._labels = None
+        if "label" in read:
+            numbers = np.nan_to_num(read["label"][rows], nan=len(words)).astype(np.int64)
+            self._labels = np.array([*words, None], object)[numbers]
         self._boxes = np.column_stack((left, top, left + width, top + height))[rows]
 
     @property
@@ -55,7 +63,8 @@ class Boxes:
 
     def at(self, frame: int) -> Detections:
         start, stop = self._frames.searchsorted((frame, frame + 1)).tolist()
-        return Detections(self._boxes[start:stop].copy(), self._scores[start:stop].copy())
+        labels = None if self._labels is None else self._labels[start:stop].tolist()
+        return Detections(self._boxes[start:stop].copy(), self._scores[start:stop].copy(), labels)
 
 
 class DetectionFile(Source):
@@ -100,14 +109,17 @@ class WithDetections(Relay):
             )
 
 
-def _columns(table: Table) -> list[Column]:
+def _columns(table: Table, words: dict[str, int]) -> list[Column]:
     if table.names:
         found = table.find(SPELLINGS)
     else:
         found = {name: index for name, index in POSITIONS.items() if index < table.width}
     if missing := [name for name in POSITIONS if name not in found and name != "score"]:
         raise table.error(f"found no {missing[0]}: rows must be frame,id,left,top,width,height,score")
-    return [Column(name, index, whole=name == "frame") for name, index in found.items()]
+    return [
+        Column(name, index, name == "frame", words if name == "label" else None)
+        for name, index in found.items()
+    ]
 
 
 def _probabilities(scores: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -32,6 +32,13 @@ class Column(NamedTuple):
     at: int
     whole: bool = False
     """It holds whole numbers, and none may be missing. In other columns a missing value reads as NaN."""
+    words: dict[str, int] | None = None
+    """Given for a column of text, and filled as it is read: each word in lower case, and its number."""
+
+    def number_of(self, word: str) -> float:
+        assert self.words is not None
+        word = word.strip().lower()
+        return np.nan if word in MISSING else self.words.setdefault(word, len(self.words))
 
 
 class Table:
@@ -109,6 +116,7 @@ class Table:
                 [*block, separator.join("0" * (1 + max(each.at for each in columns)))],
                 delimiter=separator.strip(" ") or None,
                 usecols=[each.at for each in columns],
+                converters={each.at: each.number_of for each in columns if each.words is not None},
                 comments=None,
                 quotechar='"',
                 ndmin=2,
@@ -166,6 +174,8 @@ def _decimal_mark(cells: list[str]) -> str | None:
 
 
 def _value(cells: list[str], column: Column, decimal: str | None) -> float:
+    if column.words is not None:
+        return column.number_of(cells[column.at] if column.at < len(cells) else "")
     if column.at >= len(cells):
         raise ValueError(f"it ends before {column.name}")
     cell = cells[column.at]

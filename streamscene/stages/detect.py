@@ -7,23 +7,24 @@ import numpy as np
 from pydantic import Field
 
 from streamscene.models import background
-from streamscene.models.background.blobs import as_detections
-from streamscene.models.background.lookout import Lookout
-from streamscene.models.background.pixels import ESTABLISHED_S
+from streamscene.models.background.components import as_detections
+from streamscene.models.background.motion_gate import MotionGate
+from streamscene.models.background.params import Params
 from streamscene.models.background.subtractor import Subtractor
 from streamscene.models.jit import compile_kernels
 from streamscene.pipeline import stage
 from streamscene.values.detections import Background, Detections, Foreground
 from streamscene.values.frame import ANALYSIS_PIXELS, Frame, Pixels
-from streamscene.values.messages import Events, camera_moved
 from streamscene.values.source import Moment
 from streamscene.values.tracks import Tracks
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Polygon = Annotated[list[tuple[Share, Share]], Field(min_length=3)]
 
+Found = tuple[Foreground, Detections, Background]
+
 MIN_AREA_PX = 9
-NO_BOXES = np.empty((0, 4))
+NO_OBJECTS = np.empty((0, 4)), np.empty((0, 2))
 
 
 class DetectStage(stage.Stage):
@@ -40,6 +41,7 @@ class DetectStage(stage.Stage):
         """Areas where nothing is detected: polygons of [x, y] as shares of the picture's width and height."""
 
     config: Config
+    fallbacks = frozenset({Detections})
 
     def start(self) -> None:
         compile_kernels(background)
@@ -47,29 +49,41 @@ class DetectStage(stage.Stage):
 
     def reset(self) -> None:
         self._subtractor: Subtractor | None = None
-        self._rest: tuple[Lookout, tuple[Detections, Background]] | None = None
-        """While the scene is empty: what watches it, and the answer that holds until something stirs."""
+        self._idle: tuple[MotionGate, Found] | None = None
+        """While the scene is empty: what watches it, and the answer that holds until something changes."""
 
-    def process(
-        self, moment: Moment, frame: Frame, tracks: stage.Previous[Tracks], events: stage.Previous[Events]
-    ) -> tuple[Detections, Background]:
-        if events and camera_moved(events):
-            self.reset()
-        if self._rest and self._rest[0].all_quiet(frame.luma, moment.time):
-            return self._rest[1]
+    def process(self, moment: Moment, frame: Frame, tracks: stage.Previous[Tracks]) -> Found:
+        if self._idle and self._idle[0].is_static(frame.luma, moment.time):
+            return self._idle[1]
         picture = frame.scaled(self.config.pixels)
         subtractor = self._subtractor or self._begin(moment, picture)
-        objects = np.ascontiguousarray(tracks.boxes, np.float64) if tracks else NO_BOXES
-        mask, runs, blobs = subtractor.apply(picture, moment.time, objects)
-        foreground = Foreground(picture, mask, runs, blobs, self._min_area)
+        objects = NO_OBJECTS
+        if tracks:
+            objects = (
+                np.ascontiguousarray(tracks.boxes, np.float64),
+                np.ascontiguousarray(tracks.velocity, np.float64),
+            )
+        mask, runs, blobs = subtractor.apply(picture, moment.time, *objects)
+        model = subtractor.model
         found = (
-            Detections(*as_detections(blobs, *subtractor.scale), None, foreground),
+            Foreground(
+                picture,
+                model.quantised[:3],
+                mask,
+                runs,
+                blobs,
+                subtractor.min_area,
+                subtractor.fitted_s,
+                subtractor.night,
+            ),
+            Detections(*as_detections(blobs, *subtractor.scale), blobs=True),
             Background(
-                lambda: subtractor.pixels.brief[:3].copy(), lambda: subtractor.pixels.seen_s < ESTABLISHED_S
+                lambda: subtractor.model.quantised[:3].copy(),
+                lambda: subtractor.model.seen_s < subtractor.params.established_s,
             ),
         )
-        empty = not (len(blobs) or len(objects)) and subtractor.calm
-        self._rest = (Lookout(frame.luma, mask.shape, moment.time), found) if empty else None
+        empty = not (len(blobs) or tracks) and subtractor.calm
+        self._idle = (MotionGate(frame.luma, mask.shape, moment.time), found) if empty else None
         return found
 
     def _begin(self, moment: Moment, picture: Pixels) -> Subtractor:
@@ -77,9 +91,8 @@ class DetectStage(stage.Stage):
         watched = np.ones((height, width), np.uint8)
         for polygon in self.config.ignore:
             cv2.fillPoly(watched, [np.round(np.array(polygon) * (width, height)).astype(np.int32)], (0,))
-        self._min_area = max(MIN_AREA_PX, round(self.config.min_area * width * height))
+        min_area, params = max(MIN_AREA_PX, round(self.config.min_area * width * height)), Params()
+        params.absorb_s = self.config.absorb_s
         scale = moment.width / width, moment.height / height
-        self._subtractor = Subtractor(
-            picture, moment.time, watched, self._min_area, self.config.absorb_s, scale
-        )
+        self._subtractor = Subtractor(picture, moment.time, watched, min_area, params, scale)
         return self._subtractor

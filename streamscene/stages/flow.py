@@ -23,7 +23,7 @@ from streamscene.pipeline.stage import Config, Previous, Stage
 from streamscene.stages.flow_events import Reporter
 from streamscene.values.flows import Flows, Passage, Passages, Routes
 from streamscene.values.frame import Frame
-from streamscene.values.messages import Events, Message, camera_moved
+from streamscene.values.messages import Events, Message, says_new_view
 from streamscene.values.source import Moment
 from streamscene.values.tracks import Tracks
 
@@ -66,6 +66,7 @@ class FlowStage(Stage):
         self._trails = np.zeros(0, TRAIL)
         self._slots: dict[int, int] = {}
         self._free: list[int] = []
+        self._labels: dict[int, str | None] = {}
         self._passages = Passages(open=self._slots.keys())
         self._view = View(1.0, 1.0, self.config.horizon_s)
         self._forget(epoch=0)
@@ -74,26 +75,39 @@ class FlowStage(Stage):
     def process(
         self, moment: Moment, tracks: Tracks, routes: Previous[Routes], events: Events, frame: Frame | None
     ) -> tuple[Flows, Passages]:
-        for track in tracks.ended.tolist():
-            if track in self._slots:
-                self._finish(track)
+        if len(tracks.ended):
+            # A track's last box may have changed its label.
+            ends = (event["data"] for event in events if event["kind"] == "track.ended")
+            self._labels.update(
+                (end["track"], end["label"])
+                for end in ends
+                if "label" in end and end.get("track") in self._slots
+            )
+            for track in tracks.ended.tolist():
+                if track in self._slots:
+                    self._finish(track)
+        away = self._passages.away = "moved" in tracks.doubt
         if routes is None:  # Perhaps nothing takes them.
             del self._passages.finished[:-MAX_UNTAKEN]
+        elif away:
+            if self._routes is not NO_ROUTES:
+                self._shimmer = Shimmer()
+                self._adopt(NO_ROUTES)
         elif routes is not self._routes:
             if routes.epoch != self._epoch:
                 self._forget(routes.epoch)
             if routes.trusted != self._routes.trusted:
                 self._trails["evidence"] = 0
             self._adopt(routes)
-        if events and camera_moved(events):
-            self._trails["samples"] = self._trails["due"] = self._trails["peak"] = 0
+        if events and any(map(says_new_view, events)):
+            self._trails["due"] = self._trails["peak"] = 0
             self._trails["evidence"] = 0
             self._shimmer = Shimmer()
             self._adopt(NO_ROUTES)
         if (moment.width, moment.height) != self._view[:2]:
             self._view = View(float(moment.width), float(moment.height), self.config.horizon_s)
         flows = self._follow(moment.time, tracks) if len(tracks) else NO_FLOWS
-        if frame and moment.time >= self._shimmer.due and self.config.pixels:
+        if frame and moment.time >= self._shimmer.due and self.config.pixels and not away:
             self._watch(moment.time, frame, tracks)
         return flows, self._passages
 
@@ -153,6 +167,8 @@ class FlowStage(Stage):
 
     def _follow(self, time: float, tracks: Tracks) -> Flows:
         slots = np.array([self._slots[i] if i in self._slots else self._open(i) for i in tracks.ids.tolist()])
+        if any(tracks.labels):
+            self._labels.update(zip(tracks.ids.tolist(), tracks.labels, strict=True))
         places, findings = np.empty(len(slots), np.int64), np.empty((len(slots), found.FINDINGS))
         boxes, measured = (
             np.ascontiguousarray(tracks.boxes, np.float64),
@@ -205,7 +221,8 @@ class FlowStage(Stage):
         against, trusted = int(trail["against"]), self._routes.trusted
         if not trusted and trail["peak"][WRONG_WAY] >= self._alarm.thresholds[WRONG_WAY]:
             against = int(self._flow_ids[trail["opposed"]])
-        self._passages.finished.append(Passage(track, path, *times, *ends, anomaly, against))
+        label, away = self._labels.pop(track, None), self._passages.away
+        self._passages.finished.append(Passage(track, path, *times, *ends, anomaly, against, label, away))
         if len(path) > 2 and len(self._routes.ids) and trusted:
             self._alarm.record(trail["peak"])
         self._trails[slot : slot + 1].view(np.uint8)[:] = 0

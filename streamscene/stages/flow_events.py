@@ -51,7 +51,7 @@ class Reporter:
             "flow.died", flow=flow.id, name=flow.name, count=flow.count, reason=reason, merged_into=heir_id
         )
 
-    def passed(self, passage: Passage, flow: Flow | None, alert: bool = True) -> None:
+    def passed(self, passage: Passage, flow: Flow | None, alert: bool = True, counted: bool = True) -> None:
         assert passage.track is not None
         anomaly = passage.anomaly
         # While it moved, it may have been impossible to tell the forbidden flow from another.
@@ -59,9 +59,18 @@ class Reporter:
             anomaly = "forbidden"
             self.anomaly(passage.track, anomaly, 1.0, flow.id, flow.name, passage.exit)
         flow_id, name = (flow.id, flow.name) if flow else (None, None)
-        self._used[flow_id] += 1
+        self._used[flow_id] += counted
         span = {"start": passage.start, "end": passage.end, "entry": passage.entry, "exit": passage.exit}
-        self._emit("flow.passed", track=passage.track, flow=flow_id, name=name, **span, anomaly=anomaly)
+        self._emit(
+            "flow.passed",
+            track=passage.track,
+            flow=flow_id,
+            name=name,
+            **span,
+            anomaly=anomaly,
+            label=passage.label,
+            counted=counted,
+        )
 
     def phase(self, number: int, start: float, end: float, register: Register) -> None:
         total = self._used.total()

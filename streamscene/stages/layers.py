@@ -9,7 +9,7 @@ from streamscene.models.layers.filter import Cells, unseen, update, visibility
 from streamscene.models.layers.grid import in_picture
 from streamscene.models.layers.overlaps import intersecting
 from streamscene.pipeline.stage import Previous, Stage
-from streamscene.values.detections import Detections
+from streamscene.values.detections import Detections, Foreground
 from streamscene.values.frame import Frame
 from streamscene.values.layers import LEAST_GAP_S, Layers, Update
 from streamscene.values.order import Order
@@ -42,9 +42,12 @@ class LayersStage(Stage):
         moment: Moment,
         frame: Frame,
         tracks: Tracks,
+        given: Foreground | None,
         detections: Detections | None,
         order: Previous[Order],
     ) -> Layers:
+        # A detector finds what has been there from the start, which that foreground leaves out.
+        given = given if detections is not None and detections.blobs else None
         dt_s = 0.0 if self._time_s is None else moment.time - self._time_s
         if tracks.ids.tobytes() != self._ids.tobytes() or len(tracks.ended):
             self._follow(tracks)
@@ -53,7 +56,6 @@ class LayersStage(Stage):
         self._time_s = moment.time
         ids, cells = self._ids, self._cells
         before = Layers(ids, cells.mask, cells.template, cells.variance)
-        given = detections.foreground if detections is not None else None
         if not len(ids) and (given or (self._backdrop and not self._backdrop.due(moment.time))):
             return before
 

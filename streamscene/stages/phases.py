@@ -1,6 +1,7 @@
 """The `phases` stage: the scene's flows, learned from finished tracks."""
 
 import math
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
@@ -12,15 +13,16 @@ from streamscene.models import flows as flow_models
 from streamscene.models.flows.census import Census
 from streamscene.models.flows.learner import goes_somewhere, length_of
 from streamscene.models.flows.probation import Probation
-from streamscene.models.flows.register import Register
+from streamscene.models.flows.register import Flow, Register
 from streamscene.models.jit import compile_kernels
+from streamscene.models.tracking.tamper import STEADY_S
 from streamscene.pipeline.stage import Config, Stage
 from streamscene.stages.flow_edits import edit
 from streamscene.stages.flow_events import Reporter
 from streamscene.stages.flow_gallery import Gallery
 from streamscene.stages.flow_replay import replay, unpassed
 from streamscene.values.flows import FlowField, Passage, Passages, Routes
-from streamscene.values.messages import Events, Message, camera_moved
+from streamscene.values.messages import Events, Message, says_new_view
 from streamscene.values.source import Moment
 
 STATE_VERSION = 1
@@ -31,6 +33,7 @@ MAX_CHORES_PUT_OFF = 32
 FIELD_PERIOD_S, FIELD_DRIFT_PERIOD_S = 1.0, 5.0
 """How soon `flow.field` may follow the last: for a new list of flows, and for mere counts and drift."""
 SAME_SHAPE = 0.02
+MAX_HELD = 2_000
 
 
 class PhasesStage(Stage):
@@ -48,6 +51,8 @@ class PhasesStage(Stage):
         compile_kernels(flow_models)
         self._report = Reporter(self.emit)
         self._passages = Passages()
+        self._held: deque[Passage] = deque()
+        """Those of a camera that is turned away. They count only if it stays on that view."""
         self._time, self._size = 0.0, (4, 3)
         self._phase, self._phase_paths = 1, 0
         self._phase_start: float | None = None
@@ -60,8 +65,8 @@ class PhasesStage(Stage):
             self._phase_start = moment.time
         if (moment.width, moment.height) != self._size:
             self._resize((moment.width, moment.height))
-        if events and camera_moved(events):
-            self._doubt(self._size)
+        if self._held or events:
+            self._follow_view(events)
         self._work()
         if self._time - self._phase_start >= self.config.phase_s and self._phase_paths >= MIN_PHASE_PATHS:
             self._close_phase(self._phase_start)
@@ -71,6 +76,7 @@ class PhasesStage(Stage):
         self._admit(len(self._passages.finished))
         self._do_chores(len(self._register.learner.chores))
         self._settle(math.inf)
+        self._discard_held(math.inf)
 
     def close(self) -> None:
         self.reset()
@@ -82,7 +88,11 @@ class PhasesStage(Stage):
                 self.publish(field.kind, **field.data())
 
     def save(self) -> dict[str, Any]:
-        pending = [*self._passages.finished, *(waiting.ticket for waiting in self._census.waiting)]
+        pending = [
+            *self._passages.finished,
+            *self._held,
+            *(waiting.ticket for waiting in self._census.waiting),
+        ]
         return {
             "version": STATE_VERSION,
             "size": list(self._size),
@@ -111,7 +121,7 @@ class PhasesStage(Stage):
                 self._begin(self._shape, self._gallery.epoch + 1, self._register.next_id)
             elif kind == "flow.born":
                 self._resize(tuple(data["size"]))
-            elif camera_moved([event]):
+            elif says_new_view(event):
                 self._doubt(self._size)
             replay(self._register, event)
         self._gallery.rehang(self._register.living)
@@ -150,6 +160,24 @@ class PhasesStage(Stage):
             self._show_within(FIELD_PERIOD_S)
         self._size = size
 
+    def _follow_view(self, events: Events) -> None:
+        if any(map(says_new_view, events)):
+            held, self._held = (
+                [*self._held, *(each for each in self._passages.finished if each.away)],
+                deque(),
+            )
+            self._passages.finished[:] = [each for each in self._passages.finished if not each.away]
+            self._doubt(self._size)
+            self._passages.finished += [each._replace(away=False) for each in held]
+        elif not self._passages.away:
+            self._discard_held(math.inf)
+        elif any(event["kind"] == "camera.changed" for event in events):
+            self._discard_held(self._time - STEADY_S)
+
+    def _discard_held(self, ended_before: float) -> None:
+        while self._held and (len(self._held) > MAX_HELD or (self._held[0].end or 0) < ended_before):
+            self._report.passed(self._held.popleft(), None, counted=False)
+
     def _doubt(self, size: tuple[int, int]) -> None:
         """The view may have changed, or may be back in a moment."""
         self.reset()
@@ -168,7 +196,7 @@ class PhasesStage(Stage):
         if goes_somewhere(passage.path):
             flow = probation.examine(self._register, passage.path, bool(passage.against))
         if passage.track is not None:
-            self._report.passed(passage, self._census.count(flow, length_of(passage.path)), alert=False)
+            self._pass(passage, flow, alert=False)
         if probation.over:
             self._set_probation(None)
             if not (probation.passed and self._same_shape(self._size)):
@@ -205,12 +233,15 @@ class PhasesStage(Stage):
     def _admit(self, count: int) -> None:
         batch, self._passages.finished[:count] = self._passages.finished[:count], []
         for passage in batch:
-            if self._probation:
+            if passage.away:
+                self._held.append(passage)
+                self._discard_held(-math.inf)
+            elif self._probation:
                 self._examine(self._probation, passage)
             elif passage.track is None:
                 self._census.glimpse(passage.path, self._time)
             elif not self._census.admit(passage, passage.path, passage.against, self._time):
-                self._report.passed(passage, None)
+                self._pass(passage, None)
             self._review("pixels" if passage.track is None else "tracks")
         self._phase_paths, self._untidy = self._phase_paths + count, True
         self._settle(self._time)
@@ -235,10 +266,18 @@ class PhasesStage(Stage):
 
     def _settle(self, time: float) -> None:
         for passage, flow in self._census.settle(time):
-            self._report.passed(passage, flow)
-            if flow:
-                self._gallery.note(flow)
-                self._show_within(FIELD_DRIFT_PERIOD_S)
+            self._pass(passage, flow)
+
+    def _pass(self, passage: Passage, route: Flow | None, alert: bool = True) -> None:
+        """Count a track on the route that it took, unless it is a mere piece of a passage."""
+        path = passage.path
+        flow = self._census.count(route, length_of(path))
+        # The ids in a table of tracks, whose boxes have no size, are believed.
+        piece = not flow and bool(path[:, 3:].any()) and self._census.is_piece(route, length_of(path))
+        self._report.passed(passage, flow, alert, counted=goes_somewhere(path) and not piece)
+        if flow:
+            self._gallery.note(flow)
+            self._show_within(FIELD_DRIFT_PERIOD_S)
 
     def _close_phase(self, start: float) -> None:
         self._report.phase(self._phase, start, self._time, self._register)

@@ -2,61 +2,75 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from streamscene.models import tracking
 from streamscene.models.jit import compile_kernels
-from streamscene.models.tracking.assign import Boxes
-from streamscene.models.tracking.search import Templates
+from streamscene.models.tracking.occlusion import NO_LAYERS, LayerShapes
+from streamscene.models.tracking.params import Params
+from streamscene.models.tracking.propagation import NO_ROUTES
+from streamscene.models.tracking.segmentation import Blobs
+from streamscene.models.tracking.tamper import Change, TamperDetector
 from streamscene.models.tracking.tracker import NO_PICTURE, Tracker
-from streamscene.models.tracking.view import View
 from streamscene.pipeline import stage
 from streamscene.pipeline.stage import Previous
-from streamscene.values.detections import Detections
-from streamscene.values.errors import StreamsceneError
+from streamscene.stages.track_doubt import DoubtLog
+from streamscene.stages.track_labels import Labels
+from streamscene.values.detections import Detections, Foreground
 from streamscene.values.flows import Flows
 from streamscene.values.frame import ANALYSIS_PIXELS, Frame, Pixels
 from streamscene.values.layers import Layers
-from streamscene.values.messages import Message, says_moved
+from streamscene.values.messages import Message, says_new_view
 from streamscene.values.order import Order
 from streamscene.values.source import Moment
 from streamscene.values.tracks import Tracks
 
-MAX_DETECTIONS = 5_000
-MAX_LABELS = 10_000
-
-NO_IDS, NO_VELOCITY, NO_PAIRS = np.empty(0, np.int64), np.empty((0, 2)), np.empty((0, 2), np.int64)
-NO_DETECTIONS = Detections(np.empty((0, 4)), np.empty(0))
+Words = Annotated[
+    tuple[str, ...],
+    BeforeValidator(
+        lambda given: [word.strip() for word in given.split(",")] if isinstance(given, str) else given
+    ),
+]
+CHANGES: dict[Change, dict[str, Any]] = {
+    Change.MOVED: {"reason": "moved", "home": False},
+    Change.RETURNED: {"reason": "moved", "home": True},
+    Change.ADOPTED: {"reason": "new_view"},
+}
 
 
 class TrackStage(stage.Stage):
     """Keeps each object's identity from frame to frame, through occlusion."""
 
     class Config(stage.Config):
-        max_gap_s: float = Field(4.0, gt=0)
+        labels: Words = ()
+        """Publish only the tracks with these labels. By default all, and those with none."""
+        max_gap_s: float = Field(Params.max_gap_s, gt=0)
         """How long a lost object is looked for before its track ends."""
-        max_still_s: float = Field(3600.0, gt=0)
-        """How long an object found by `detect` may stand still before it counts as scenery."""
-        start_score: float = Field(0.7, ge=0, le=1)
-        """The least score that starts a track, as a share of an outside detector's usual score."""
+        max_still_s: float = Field(Params.max_still_s, gt=0)
+        """How long an object that no detector sees may stand still before it counts as scenery."""
+        start_score: float = Field(Params.start_score, ge=0, le=1)
+        """The least score that starts a track, as a share of the detector's usual score."""
+        new_view_s: float = Field(300.0, ge=0)
+        """How long a turned camera must stay on another view before that one is learned and counted."""
         use_order: bool = True
-        """Whether the depth order hides the layers behind from the template search."""
+        """Whether the depth order says which layers are hidden. Otherwise lower feet are nearer."""
 
     config: Config
 
     def start(self) -> None:
         compile_kernels(tracking)
         self._tracker: Tracker | None = None
-        self._lessons: dict[str, Any] | None = None
-        self._view = View()
+        self._home_state: dict[str, Any] | None = None
+        """What was learned of the home view, while no tracker is at work on it."""
+        self._tamper = TamperDetector(self.config.new_view_s, adopt_first=not self.live)
+        self._labels, self._doubt = Labels(self.config.labels), DoubtLog(self)
         self._next_id = 1
         self._open: dict[int, float] = {}
         """When each open track started."""
-        self._labels: list[str | None] = [None]
-        self._codes: dict[str | None, int] = {None: 0}
+        self._unlabelled: set[int] = set()
         self._time = 0.0
 
     def process(
@@ -64,69 +78,80 @@ class TrackStage(stage.Stage):
         moment: Moment,
         detections: Detections | None,
         frame: Frame | None,
+        foreground: Foreground | None,
         layers: Previous[Layers],
         order: Previous[Order],
         flows: Previous[Flows],
     ) -> Tracks:
-        foreground = detections.foreground if detections is not None else None
         picture = foreground.picture if foreground else frame.scaled() if frame else NO_PICTURE
-        cut_off = []
-        if picture.size and self._view.moved(picture[0], moment.time):
-            self.emit("camera.changed", reason="moved")
-            cut_off, self._tracker, self._lessons = self._end_all("moved"), None, None
-        tracker = self._tracker or self._begin(moment, picture)
-        dt, self._time = moment.time - self._time, moment.time
-
-        if flows is None:
-            tracker.advance(dt, NO_IDS, NO_VELOCITY)
-        else:
-            tracker.advance(dt, flows.track_ids, np.ascontiguousarray(flows.track_velocity, np.float64))
-        pairs = order.pairs if order and self.config.use_order else NO_PAIRS
-        templates = (
-            Templates(layers.ids, layers.mask, layers.template, layers.variance, pairs) if layers else None
+        cut_off = (
+            self._check_view(picture, moment.time) if picture.size and moment.time >= self._tamper.due else []
         )
-        if foreground:
-            tracker.see_blobs(
-                picture, templates, foreground.mask, foreground.runs, foreground.blobs, foreground.min_area
+        tracker, labels = self._tracker or self._begin(moment, picture, detections), self._labels
+        self._time = time = float(moment.time)
+        boxes = blobs = None
+        if detections is not None and not detections.blobs:
+            boxes = labels.encode(detections, tracker.scale, time)
+        if found := foreground:
+            blobs = Blobs(
+                found.mask,
+                found.runs,
+                len(found.blobs),
+                found.min_area,
+                found.background,
+                found.age_s,
+                found.night,
             )
-        else:
-            tracker.see_boxes(
-                picture,
-                templates,
-                self._boxes(detections or NO_DETECTIONS, tracker.scale),
-                self.config.start_score,
-            )
+        shapes, routes = NO_LAYERS, NO_ROUTES
+        if layers:
+            pairs = order.pairs if order and self.config.use_order else NO_LAYERS.pairs
+            shapes = LayerShapes(layers.ids, layers.mask, layers.template, layers.variance, pairs)
+        if flows:
+            routes = flows.track_ids, np.ascontiguousarray(flows.track_velocity, np.float64)
 
-        ids, boxes, velocity, codes, measured, ended = tracker.report()
+        ids, corners, velocity, codes, measured, ended, ended_codes = tracker.update(
+            time, picture, blobs, boxes, shapes, routes, labels.wanted
+        )
+
+        doubt = ("moved",) if self._tamper.away else tracker.doubt
+        self._doubt.note(time, doubt)
+        names = [labels.names[code] for code in codes.tolist()]
         tracks = Tracks(
-            ids, boxes, velocity, [self._labels[code] for code in codes.tolist()], measured, ended
+            ids, corners, velocity, names, measured, np.r_[cut_off, ended] if cut_off else ended, doubt
         )
-        self._announce(tracks, tracker.next_id)
-        if cut_off:
-            tracks.ended = np.r_[cut_off, ended]
+        for track, code in zip(ended.tolist(), ended_codes.tolist(), strict=True):
+            self._end(track, code, "gone")
+        if tracker.next_id > self._next_id or (boxes and self._unlabelled):
+            self._announce(tracks)
+        self._next_id = tracker.next_id
         return tracks
 
     def reset(self) -> None:
-        self._end_all("interrupted")
-        self._lessons, self._tracker = self._tracker.lessons() if self._tracker else self._lessons, None
+        self._stop("interrupted", self._tamper.away)
+        self._doubt.close()
 
     def close(self) -> None:
-        self._end_all("closed")
+        self._stop("closed", self._tamper.away)
+        self._doubt.close()
 
     def save(self) -> dict[str, Any]:
-        lessons = self._tracker.lessons() if self._tracker else self._lessons
+        learned = self._tracker.state_dict() if self._tracker and not self._tamper.away else self._home_state
         return {
             "next_id": self._next_id,
             "open": list(self._open),
-            "lessons": lessons,
-            "view": self._view.known,
+            "lessons": learned,
+            "view": self._tamper.home,
         }
 
     def restore(self, saved: dict[str, Any] | None, since: Sequence[Message]) -> None:
         left_open: set[int] = set()
         if saved:
-            self._next_id, self._lessons, left_open = saved["next_id"], saved["lessons"], set(saved["open"])
-            self._view.known = saved["view"]  # so that a turn while nobody watched is noticed too
+            self._next_id, self._home_state, left_open = (
+                saved["next_id"],
+                saved["lessons"],
+                set(saved["open"]),
+            )
+            self._tamper.home = saved["view"]  # so that a turn while nobody watched is noticed too
         for event in since:
             if event["kind"] == "track.started":
                 left_open.add(event["data"]["track"])
@@ -135,58 +160,67 @@ class TrackStage(stage.Stage):
                 left_open.discard(event["data"]["track"])
             elif event["kind"] == "journal.gap":
                 self._next_id += event["data"]["lost"]
-            elif says_moved(event):
-                self._lessons = self._view.known = None
+            elif says_new_view(event):
+                self._home_state = self._tamper.home = None
         for track in sorted(left_open):
-            self.emit("track.ended", track=track, reason="restart", duration_s=None)
+            self.emit("track.ended", track=track, reason="restart", duration_s=None, label=None)
 
-    def _begin(self, moment: Moment, picture: Pixels) -> Tracker:
+    def _announce(self, tracks: Tracks) -> None:
+        for row, (track, label) in enumerate(zip(tracks.ids.tolist(), tracks.labels, strict=True)):
+            if track >= self._next_id:
+                self._open[track] = self._time
+                self.emit("track.started", track=track, box=tracks.boxes[row], label=label)
+                if label is None:
+                    self._unlabelled.add(track)
+            elif label is not None and track in self._unlabelled:
+                self._unlabelled.remove(track)
+                self.emit("track.labelled", track=track, label=label)
+
+    def _check_view(self, picture: Pixels, time: float) -> list[int]:
+        """Returns the tracks that ended: each is wholly of the home view, or wholly of others."""
+        was_away = self._tamper.away
+        changes = self._tamper.check(picture[0], time, self._tracker.covered() if self._tracker else 0.0)
+        for change in changes:
+            self.emit("camera.changed", **CHANGES[change])
+        if Change.ADOPTED in changes:
+            self._home_state = None
+            return []
+        return self._stop("moved", was_away) if self._tamper.away != was_away else []
+
+    def _begin(self, moment: Moment, picture: Pixels, detections: Detections | None) -> Tracker:
         shrink = max(1.0, math.sqrt(moment.width * moment.height / ANALYSIS_PIXELS))
         height = picture.shape[1] or math.ceil(moment.height / shrink)
         width = picture.shape[2] or math.ceil(moment.width / shrink)
-        scale, self._time = (moment.width / width, moment.height / height), moment.time
-        self._tracker = Tracker(
-            (height, width), scale, self._next_id, self.config.max_gap_s, self.config.max_still_s
+        config, params = self.config, Params()
+        params.max_gap_s, params.max_still_s, params.start_score = (
+            config.max_gap_s,
+            config.max_still_s,
+            config.start_score,
         )
-        if self._lessons:
-            self._tracker.recall(self._lessons)
+        self._tracker = Tracker(
+            (height, width),
+            (moment.width / width, moment.height / height),
+            params,
+            self._next_id,
+            detections is None or not detections.blobs,
+        )
+        if self._home_state and not self._tamper.away:
+            self._tracker.load_state(self._home_state)
         return self._tracker
 
-    def _boxes(self, detections: Detections, scale: tuple[float, float]) -> Boxes:
-        if len(detections) > MAX_DETECTIONS:
-            raise StreamsceneError(
-                f"{len(detections)} detections in one frame; the limit is {MAX_DETECTIONS}"
-            )
-        codes = np.zeros(len(detections), np.int64)
-        if detections.labels is not None:
-            codes[:] = [self._code(label) for label in detections.labels]
-        # Plugins bring all sorts of arrays, and the kernels check no bounds.
-        corners = np.divide(np.reshape(detections.boxes, (len(codes), 4)), scale * 2, order="C")
-        return Boxes(corners, np.asarray(detections.scores, np.float64).reshape(len(codes)), codes)
+    def _stop(self, reason: str, away: bool) -> list[int]:
+        """End every track, and return their ids."""
+        tracker, self._tracker, ended = self._tracker, None, list(self._open)
+        if tracker:
+            codes = tracker.labels()
+            for track in ended:
+                self._end(track, codes.get(track, 0), reason)
+            self._home_state = self._home_state if away else tracker.state_dict()
+        return ended
 
-    def _code(self, label: str | None) -> int:
-        if label not in self._codes:
-            if len(self._labels) > MAX_LABELS:
-                raise StreamsceneError(f"the detector has given more than {MAX_LABELS} different labels")
-            self._codes[label] = len(self._labels)
-            self._labels.append(str(label))
-        return self._codes[label]
-
-    def _announce(self, tracks: Tracks, next_id: int) -> None:
-        for track in tracks.ended.tolist():
-            self._end(track, "gone")
-        for track in range(self._next_id, next_id):
-            row = int(np.searchsorted(tracks.ids, track))
-            self._open[track] = self._time
-            self.emit("track.started", track=track, box=tracks.boxes[row], label=tracks.labels[row])
-        self._next_id = next_id
-
-    def _end(self, track: int, reason: str) -> None:
+    def _end(self, track: int, code: int, reason: str) -> None:
+        self._unlabelled.discard(track)
         duration_s = round(self._time - self._open.pop(track), 3)
-        self.emit("track.ended", track=track, reason=reason, duration_s=duration_s)
-
-    def _end_all(self, reason: str) -> list[int]:
-        tracks = list(self._open)
-        for track in tracks:
-            self._end(track, reason)
-        return tracks
+        self.emit(
+            "track.ended", track=track, reason=reason, duration_s=duration_s, label=self._labels.names[code]
+        )

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from streamscene.values import conversion
 from streamscene.values.frame import bgr_of_scaled
+from streamscene.values.source import Moment
 
 if TYPE_CHECKING:
     import supervision
@@ -21,6 +22,8 @@ class Foreground:
 
     picture: NDArray[np.uint8]
     """(3, h, w) YUV."""
+    background: NDArray[np.uint8]
+    """(3, h, w) YUV: what the picture was compared with. It changes with the next frame."""
     mask: NDArray[np.uint8]
     """(h, w): 1 on foreground, 0 elsewhere."""
     runs: NDArray[np.int64]
@@ -29,6 +32,10 @@ class Foreground:
     """(n, 5): left, top, right, bottom and area of each connected piece."""
     min_area: int
     """Smaller pieces are noise, and are in neither table."""
+    age_s: float
+    """The time since the background was begun, or last failed to fit the picture."""
+    night: bool
+    """Whether the picture is dark, or infrared."""
 
 
 @dataclass(slots=True)
@@ -40,18 +47,25 @@ class Detections:
     scores: NDArray[np.float64]
     """(n,), from 0 to 1."""
     labels: Sequence[str | None] | None = None
-    foreground: Foreground | None = None
-    """Set where the boxes are blobs of change, each of which may be several objects or a part of one."""
+    moment: Moment | None = None
+    """The frame that the boxes are of, if they come late. The tracker applies them at that frame."""
+    only_labels: Sequence[str] = ()
+    """The labels that the user asked this detector for. With any, no other track is published."""
+    blobs: bool = False
+    """Whether the boxes are the blobs of `Foreground`: each may be several objects, or a part of one."""
 
     def __len__(self) -> int:
         return len(self.boxes)
 
     @classmethod
     def from_supervision(
-        cls, found: "supervision.Detections", names: Sequence[str] | dict[int, str] | None = None
+        cls,
+        found: "supervision.Detections",
+        names: Sequence[str] | dict[int, str] | None = None,
+        moment: Moment | None = None,
     ) -> "Detections":
         """A label is the class's entry in `names`, or else its `class_name`, or else its number."""
-        return cls(*conversion.from_supervision(found, names))
+        return cls(*conversion.from_supervision(found, names), moment)
 
     def to_supervision(self, names: Sequence[str] | None = None) -> "supervision.Detections":
         """`class_id` is a label's place in `names` (-1 if none), or else among these labels, sorted."""

@@ -50,6 +50,9 @@ class Passage(NamedTuple):
     anomaly: str | None = None
     against: int = 0
     """The flow that it was found to move against, or 0."""
+    label: str | None = None
+    away: bool = False
+    """Whether the camera had turned away from its home view."""
 
 
 @dataclass(slots=True)
@@ -59,6 +62,8 @@ class Passages:
     finished: list[Passage] = field(default_factory=list)
     open: Collection[int] = ()
     """The tracks that have yet to finish."""
+    away: bool = False
+    """Whether the camera is turned away now."""
 
 
 @dataclass(slots=True)

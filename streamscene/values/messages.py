@@ -1,6 +1,5 @@
 """What a pipeline says."""
 
-from collections.abc import Iterable
 from typing import Any, ClassVar, NotRequired, TypedDict
 
 WIRE_VERSION = 1
@@ -34,10 +33,6 @@ class Published:
         raise NotImplementedError
 
 
-def says_moved(event: Message) -> bool:
-    """Whether the camera now looks elsewhere, so that what was learned of the scene no longer holds."""
-    return event["kind"] == "camera.changed" and event["data"].get("reason") == "moved"
-
-
-def camera_moved(events: Iterable[Message]) -> bool:
-    return any(map(says_moved, events))
+def says_new_view(event: Message) -> bool:
+    """Whether the camera has been turned for good, so that what was learned of the scene may not hold."""
+    return event["kind"] == "camera.changed" and event["data"].get("reason") == "new_view"

@@ -30,6 +30,8 @@ class Tracks(Published):
     """(n,): whether this frame showed where the object is. Otherwise it coasts."""
     ended: NDArray[np.int64]
     """The ids that ended just before this frame."""
+    doubt: tuple[str, ...] = ()
+    """Why they may be wrong: `background`, `crowd`, `frame_rate`, or `moved` while the camera looks away."""
 
     def __len__(self) -> int:
         return len(self.ids)

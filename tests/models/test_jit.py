@@ -44,8 +44,8 @@ import streamscene as ss
 from numba.core import event
 from streamscene.models.jit import KERNELS
 
-for gives in [ss.Frame], [ss.Frame, ss.Detections], [ss.Tracks]:
-    scene = ss.Junction(size=(320, 240), fps=8, duration_s=40, gives=gives, per_minute=90)
+for gives in [ss.Frame], [ss.Frame, ss.Detections], [ss.Detections], [ss.Tracks]:
+    scene = ss.Junction(size=(320, 240), fps=8, duration_s=40, gives=gives, per_minute=90, night=len(gives) > 1)
     pipeline = ss.Pipeline(scene)
     pipeline.start()
     before = [len(each.signatures) for each in KERNELS]
@@ -64,7 +64,7 @@ def run(tmp_path):
     models.mkdir(parents=True)
     for folder in models, models.parent:
         (folder / "__init__.py").touch()
-    for name in "jit.py", "machine_code.py":
+    for name in "jit.py", "machine_code.py", "records.py":
         shutil.copy(Path(streamscene.__file__).parent / "models" / name, models)
     (models / "caller.py").write_text(CALLER)
 
@@ -122,6 +122,11 @@ def test_compiled_kernels_load_without_the_compilers_heavy_parts():
 
 
 def test_the_assistant_ends_with_its_caller(tmp_path):
-    command = [sys.executable, "-m", "streamscene.models.assistant", "streamscene.models.tracking.explain"]
+    command = [
+        sys.executable,
+        "-m",
+        "streamscene.models.assistant",
+        "streamscene.models.tracking.segmentation",
+    ]
     subprocess.run(command, input=b"", env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}, check=True)
-    assert not list(tmp_path.rglob("explain-*.code"))
+    assert not list(tmp_path.rglob("segment-*.code"))

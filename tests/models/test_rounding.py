@@ -1,5 +1,4 @@
 import numpy as np
-
 from streamscene.models.tracking.table import TRACK, report
 
 

@@ -64,7 +64,7 @@ def test_previous_is_the_last_frames_value_until_the_picture_breaks():
         frame(4, width=32),
         Link(False, "gone"),
         Link(True, "back"),
-        frame(5, width=32),
+        frame(500, width=32),
     )
     assert said(*items, stages=[Echo, Giver]) == [
         ("last", None),
@@ -73,9 +73,39 @@ def test_previous_is_the_last_frames_value_until_the_picture_breaks():
         ("reset",),
         ("last", None),
         ("camera.down", "gone"),
-        ("reset",),
         ("camera.up", "back"),
+        ("reset",),
         ("last", None),
+        ("closed",),
+    ]
+
+
+class Recorder(ss.Stage):
+    def process(self, packets: ss.Packets | None) -> None: ...
+
+    def reset(self):
+        self.emit("cut")
+
+
+def test_a_short_outage_resets_only_the_stages_that_take_packets():
+    items = frame(2), Link(False, "gone"), Link(True, "back"), frame(5)
+    assert said(*items, stages=[Echo, Giver, Recorder]) == [
+        ("last", None),
+        ("camera.down", "gone"),
+        ("cut",),
+        ("camera.up", "back"),
+        ("last", 2),
+        ("closed",),
+    ]
+
+
+def test_a_camera_that_stays_away_resets_each_stage_once_without_waiting_for_a_frame(monkeypatch):
+    monkeypatch.setattr("streamscene.pipeline.loop.MAX_OUTAGE_S", -1)
+    items = frame(2), Link(False, "gone"), ss.Idle(), ss.Idle()
+    assert said(*items, stages=[Echo, Recorder])[1:] == [
+        ("camera.down", "gone"),
+        ("cut",),
+        ("reset",),
         ("closed",),
     ]
 

@@ -14,6 +14,9 @@ class Neural(ss.Stage):
     def process(self, frame: ss.Frame) -> ss.Detections: ...
 
 
+class Other(Neural): ...
+
+
 class Counter(ss.Stage):
     class Config(ss.Config):
         limit: int = 5
@@ -31,13 +34,23 @@ class Either(ss.Stage):
 
 def test_the_default_stages_suit_the_source():
     assert names() == ["detect", "track", "layers", "flow", "phases", "order"]
-    assert names({ss.Frame, ss.Detections}) == ["track", "layers", "flow", "phases", "order"]
+    assert names({ss.Frame, ss.Detections}) == names()
     assert names({ss.Detections}) == ["track", "flow", "phases", "order"]
     assert names({ss.Tracks}) == ["flow", "phases"]
 
 
 def test_an_added_stage_replaces_the_giver_of_its_type_and_otherwise_goes_last():
-    assert names(add=[Counter, Neural]) == ["neural", "track", "layers", "flow", "phases", "order", "counter"]
+    assert names({ss.Tracks}, stages=["flow"], add=[Counter]) == ["flow", "counter"]
+    assert names(stages=[Neural, "track"], add=[Other]) == ["other", "track"]
+
+
+def test_a_detector_joins_detect_whose_blobs_are_then_no_detections():
+    def givers(gives=VIDEO, **options):
+        return [step.wired.name for step in plan(gives, **options) if ss.Detections in step.wired.gives]
+
+    assert names(add=[Counter, Neural]) == ["detect", "neural", *names()[1:], "counter"]
+    assert names(stages=[Neural, "track"], add=["detect"]) == ["detect", "neural", "track"]
+    assert (givers(), givers(add=[Neural]), givers({ss.Frame, ss.Detections})) == (["detect"], ["neural"], [])
 
 
 def test_settings_can_make_an_optional_value_necessary():
@@ -62,7 +75,7 @@ def test_settings_are_converted_to_their_types():
         ({"add": ["trak"]}, "no stage named 'trak'; did you mean track?"),
         ({"stages": ["track", "detect"]}, "track needs Detections, which detect gives only after it"),
         ({"stages": ["detect", Counter]}, "counter needs Tracks, which neither the source nor a stage gives"),
-        ({"stages": ["detect", Neural]}, "detect and neural both give Detections"),
+        ({"stages": [Other, Neural]}, "other and neural both give Detections"),
         ({"stages": ["detect", "detect"]}, "detect is listed twice"),
         ({"add": [Untyped]}, "make tracks a plain parameter with a type"),
         ({"add": [Either]}, "cannot pass between stages"),

@@ -64,7 +64,8 @@ def car(t):
 @pytest.mark.parametrize("nuisance", NUISANCES)
 def test_a_nuisance_is_neither_an_object_nor_a_turned_camera(nuisance):
     kinds = {message["kind"] for message in watch(nuisance, 14)}
-    assert kinds == {"tracks", "order", "camera.stats"}
+    blind = {"track.doubt", "track.doubt_report"} if nuisance in (blackout, no_signal) else set()
+    assert kinds == {"tracks", "order", "camera.stats", *blind}
 
 
 @pytest.mark.parametrize("nuisance", [each for each in NUISANCES if each not in (blackout, no_signal)])
@@ -130,7 +131,7 @@ def test_a_turned_camera_is_reported_once_and_relearned(turn):
     turned = backdrop()[:, turn : turn + WIDTH]
     messages = watch(lambda image, t: paint(turned.copy() if t > 4 else image, car(t - 14), RED), 20)
     (changed,) = of_kind(messages, "camera.changed")
-    assert changed["data"] == {"reason": "moved"}
+    assert changed["data"] == {"reason": "moved", "home": False}
     assert 4 < changed["time"] < 12
     assert len(boxes_at(messages, 17)) == 1
     assert id_at(messages, 17, car(3))
@@ -139,11 +140,10 @@ def test_a_turned_camera_is_reported_once_and_relearned(turn):
 def test_a_camera_turned_while_it_was_off_is_noticed(tmp_path):
     def changes(turn):
         frames = film(lambda *_: backdrop()[:, turn : turn + WIDTH], 8, fps=2)
-        return len(
-            of_kind(ss.run(frames, fps=2, stages=["detect", "track"], state=tmp_path), "camera.changed")
-        )
+        messages = ss.run(frames, fps=2, stages=["detect", "track"], state=tmp_path)
+        return [each["data"]["reason"] for each in of_kind(messages, "camera.changed")]
 
-    assert [changes(0), changes(0), changes(200), changes(200)] == [0, 0, 1, 0]
+    assert [changes(0), changes(0), changes(200), changes(200)] == [[], [], ["moved", "new_view"], []]
 
 
 def test_the_background_is_the_scene_without_its_objects():

@@ -26,13 +26,13 @@ def test_shape_and_colours_are_learned_from_boxes_alone_at_any_frame_rate(fps):
     assert luma_error(rig, Cutout(1, 0)) < 1.5
 
 
-def test_the_mask_comes_from_the_foreground_where_the_detector_gives_one():
+def test_the_mask_comes_from_the_foreground_where_there_is_no_detector():
     scene = ss.Junction(size=(320, 240), fps=10, duration_s=8, gives=(ss.Frame,))
     pipeline, largest = ss.Pipeline(scene, stages=["detect", "track", "layers", "order"]), None
     for message in pipeline:
         layers = pipeline.value(ss.Layers)
         if message["kind"] == "tracks" and len(layers):
-            assert layers.update.foreground is pipeline.value(ss.Detections).foreground.mask
+            assert layers.update.foreground is pipeline.value(ss.Foreground).mask
             largest = layers.mask[0]
     assert largest.max() > 0.95 and largest.min() < 0.05
 

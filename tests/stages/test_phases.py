@@ -145,7 +145,7 @@ def test_a_bad_request_is_refused_in_a_line(action, arguments, complaint):
 class Knock(ss.Stage):
     def process(self, moment: ss.Moment) -> None:
         if moment.frame in (1000, 1500):
-            self.emit("camera.changed", reason="moved")
+            self.emit("camera.changed", reason="new_view")
 
 
 @pytest.mark.parametrize("cause", ["operator", "knock", "shape"])
@@ -198,6 +198,8 @@ def test_a_break_passes_each_open_and_waiting_track_once():
     for x in range(20, 500, 24):
         road.show({900: (x, 300)})
     road.take(road.pipeline.step(Link(False, "gone")))
+    road.frame += 1000
+    road.show({})
     assert road.flows_of([rare, 900]) == [None, road.east]
     road.show({}, ended=[900])
     road.close()

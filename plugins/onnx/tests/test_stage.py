@@ -49,11 +49,11 @@ def given(pipelines):
     return {frame: found for frame, found in enumerate(values) if found is not None}
 
 
-def test_it_takes_the_place_of_detect(export):
+def test_it_runs_beside_detect(export):
     pipeline = ss.Pipeline(ss.Junction(), add=["onnx"], settings={"onnx.model": export()})
     pipeline.start()
     pipeline.close()
-    assert list(pipeline.stages)[:2] == ["onnx", "track"] and "detect" not in pipeline.stages
+    assert list(pipeline.stages)[:3] == ["detect", "onnx", "track"]
 
 
 def test_it_runs_on_every_nth_frame_and_gives_nothing_between(drive, picture, runs):
@@ -62,11 +62,22 @@ def test_it_runs_on_every_nth_frame_and_gives_nothing_between(drive, picture, ru
     assert len(runs) == 3
 
 
-def test_late_boxes_come_where_their_object_is_by_then(drive, picture):
+def test_late_boxes_say_which_frame_they_are_of(drive, picture):
     images = [picture((x, 60, x + 24, 100)) for x in range(20, 80, 6)]
     found = given(drive(images, lag=3))
-    lefts = {frame: each.boxes[0, 0] for frame, each in found.items()}
-    assert lefts == pytest.approx({3: 38, 6: 56, 9: 74}, abs=3)
+    lefts = {frame: (each.moment.frame, round(each.boxes[0, 0])) for frame, each in found.items()}
+    assert lefts == {3: (0, 20), 6: (3, 38), 9: (6, 56)}
+
+
+@pytest.mark.parametrize(("labels", "wanted"), [("person", set()), ("car", {"car"}), ("all", {"car", None})])
+def test_a_user_who_names_labels_gets_only_those(drive, picture, labels, wanted):
+    def image(frame):
+        drawn = picture(box_at(300 + 4 * frame))
+        drawn[280:330, 8 * frame : 8 * frame + 60] = 0  # which the model does not know
+        return drawn
+
+    steps = drive(map(image, range(40)), ("detect", "onnx", "track"), labels=labels, lag=10)
+    assert {label for each in steps for label in each.value(ss.Tracks).labels} == wanted
 
 
 @pytest.mark.parametrize(
@@ -111,7 +122,7 @@ def test_an_ignored_area_has_no_boxes_and_starts_no_run(drive, picture, runs):
 
 def test_a_break_forgets_the_old_boxes(drive, picture, runs):
     steps = drive([picture(BOX)] * 4, every=10)
-    next(steps).step(ss.Link(True, "connected"))
+    next(steps).stages["onnx"].reset()
     assert list(given(steps)) == [0] and len(runs) == 2
 
 

@@ -72,7 +72,7 @@ class Zones(ss.Stage):
         self._size = 0, 0
         self._publish_at = -math.inf
         self._drawn: list[ss.Shape] = []
-        self._warned = False
+        self._warned = self._labelled = False
 
     def process(self, moment: ss.Moment, tracks: ss.Tracks, regions: ss.Regions | None) -> None:
         _, time, width, height = moment
@@ -83,10 +83,12 @@ class Zones(ss.Stage):
             self._place(width, height)
         for track in tracks.ended.tolist():
             self._end(track, "ended")
+        self._labelled = self._labelled or any(tracks.labels)
+        away = "moved" in tracks.doubt  # The shapes were drawn on another view.
         rows = zip(tracks.ids.tolist(), tracks.boxes.tolist(), tracks.labels, tracks.measured, strict=True)
         for track, (x1, y1, x2, y2), label, measured in rows:
             # A coasting track is a guess, and guesses cross lines that their objects never reach.
-            if measured and math.isfinite(x1 + y1 + x2 + y2):
+            if measured and not away and math.isfinite(x1 + y1 + x2 + y2):
                 x = min(max((x1 + x2) / 2, INSET_PX), width - INSET_PX)
                 y = min(max(y2, INSET_PX), height - INSET_PX)
                 size = max(math.sqrt(abs((x2 - x1) * (y2 - y1))), LEAST_SIZE * height)
@@ -216,7 +218,8 @@ class Zones(ss.Stage):
         visitor.clear_until = min([watch.clear_until for watch in watches], default=math.inf)
 
     def _takes(self, shape: Shape, visitor: Visitor) -> bool:
-        if shape.labels and visitor.label is None and not self._warned:
+        # With a detector too, motion may find an object before it has a label.
+        if shape.labels and visitor.label is None and not (self._warned or self._labelled):
             self._warned = True
             log.warning("%s: zones with `labels` skip tracks that no detector has labelled", self.camera)
         return shape.takes(visitor.label)

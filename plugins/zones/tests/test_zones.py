@@ -50,6 +50,8 @@ class Script(ss.Source):
             if isinstance(item, ss.Link):
                 yield item
                 continue
+            if item is None:  # Time passes.
+                continue
             x, y, measured, *size = (*item, *(True, 640, 480)[len(item) - 2 :])
             box, ids = np.array([[x - 10, y - 40, x + 10, y]], float), np.array([1])
             tracks = ss.Tracks(ids, box, np.zeros((1, 2)), [None], np.array([measured]), ids[:0])
@@ -157,9 +159,26 @@ def test_a_track_that_ends_inside_leaves():
 
 
 def test_a_lost_camera_empties_the_areas_and_joins_no_path():
-    result = testing.run(Zones, Script([(200, 240), ss.Link(False, ""), (440, 240)]), lines=GATE, areas=YARD)
+    items = [(200, 240), ss.Link(False, ""), *[None] * 100, (440, 240)]
+    result = testing.run(Zones, Script(items), lines=GATE, areas=YARD)
     assert [each["reason"] for each in result.events("zone.left")] == ["interrupted", "closed"]
     assert not result.events("zone.crossed")
+
+
+def test_a_line_crossed_during_a_short_reconnect_counts():
+    result = testing.run(Zones, Script([(200, 240), ss.Link(False, ""), (440, 240)]), lines=GATE, areas=YARD)
+    assert [each["reason"] for each in result.events("zone.left")] == ["closed"]
+    assert len(result.events("zone.crossed")) == 1
+
+
+def test_nothing_counts_while_the_camera_looks_away():
+    class Away(Script):
+        def read(self):
+            for sample in super().read():
+                sample.values[0].doubt = ("moved",)
+                yield sample
+
+    assert story(testing.run(Zones, Away(walk((200, 240), (440, 240))), lines=GATE, areas=YARD)) == []
 
 
 def test_shapes_stay_in_place_when_the_resolution_changes():

@@ -1,21 +1,19 @@
-"""Background subtraction, one picture after another."""
+"""Background subtraction, with stabilisation, illumination compensation and the detection of cuts."""
 
 import cv2
 import numpy as np
 
-from streamscene.models.background import blobs, impostors, light, pixels, shake
+from streamscene.models.background import gaussian_model, illumination, night, stabilisation
+from streamscene.models.background.components import connected_components
+from streamscene.models.background.false_positives import suppress
+from streamscene.models.background.gaussian_model import FREEZE_STEP_S, FROZEN, Update
+from streamscene.models.background.params import Params
+from streamscene.models.boxes import pixel_span
 from streamscene.models.jit import Byte2, Byte3, Float2, Int2, kernel
+from streamscene.models.records import Ref, new_ref
 
-# Each row is learned after this share of the background's age, and at least this often.
-LEARN_SHARE, LEARN_PERIOD_S = 0.07, 0.5
-LANDMARK_PERIOD_S = 2.0
-SHAKE_REACH = 1 / 24
-KNOCKED_S = 5.0
-MIN_GAIN_CHANGE = 0.04
-# Shares of the picture that do not fit the background.
-CALM_MISFIT, SUDDEN_MISFIT, LOST_MISFIT = 0.02, 0.15, 0.5
-RETONE_PERIOD_S = 0.5
-LOST_PATIENCE_S = 1.0
+FREEZE_MARGIN_PX = 2
+DARK_HYSTERESIS = 1.2
 
 
 class Subtractor:
@@ -27,105 +25,157 @@ class Subtractor:
         time: float,
         watched: Byte2,
         min_area: int,
-        absorb_s: float,
+        params: Params,
         scale: tuple[float, float] = (1.0, 1.0),
     ) -> None:
         """`scale` is how many of the objects' pixels go to one of the picture's, across and down."""
-        self.scale = scale
-        self._watched, self._min_area, self._absorb_s = watched, min_area, absorb_s
-        self._held, self._evidence = np.zeros_like(watched), np.zeros_like(watched)
-        self._gain = np.ones([max(1, side // light.BLOCK) for side in watched.shape], np.float32)
-        self._reach = int(max(watched.shape) * SHAKE_REACH)
-        self._time, self._turn = time, 0
-        self._relearn(picture)
+        self.scale, self.params, self.watched, self.min_area = scale, params, watched, min_area
+        self._ref = new_ref(params)
+        self._freeze, self._score = np.zeros_like(watched), np.zeros_like(watched)
+        self._gain = np.ones([max(1, side // illumination.BLOCK) for side in watched.shape], np.float32)
+        self._reach = int(max(watched.shape) * params.max_shift)
+        self._time, self._turn, self._dark = time, 0, False
+        self._measure_exposure(picture)
+        self._restart(night.denoised(picture) if self._dark else picture)
 
-    def apply(self, picture: Byte3, time: float, objects: Float2) -> tuple[Byte2, Int2, Int2]:
-        """The mask, runs and blobs. The background takes in nothing of what is in the boxes of `objects`."""
-        dt, self._time = min(time - self._time, 1.0), time
-        _paint(self._held, objects, *self.scale)
-        picture, shift = self._steady(picture)
-        gain = self._follow_light(picture)
+    def apply(
+        self, picture: Byte3, time: float, objects: Float2, velocity: Float2
+    ) -> tuple[Byte2, Int2, Int2]:
+        """The mask, runs and blobs. The background takes in nothing of the objects in these boxes."""
+        p, dt, self._time = self.params, min(time - self._time, 1.0), time
+        _paint_freeze_mask(self._freeze, objects, velocity, *self.scale, self._ref)
+        if time >= self._exposure_due:
+            self._measure_exposure(picture)
+        picture = night.denoised(picture) if self._dark else picture
+        steady = self._stabilise(picture)
+        gain = self._follow_light(steady, picture)
         if gain is None:
-            mask = np.zeros_like(self._held)
-            return mask, *blobs.label(mask, self._min_area)
-        model, mask = self.pixels, np.empty_like(self._held)
-        pixels.weigh(model.brief, picture, self._evidence)
-        pixels.vote(self._evidence, self._watched, mask)
-        runs, found = blobs.label(mask, self._min_area)
-        changed = impostors.clear(model, picture, self._evidence, self._held, mask, runs, found)
+            self._unfit = time
+            mask = np.zeros_like(self._freeze)
+            return mask, *connected_components(mask, self.min_area)
+        model, mask = self.model, np.empty_like(self._freeze)
+        gaussian_model.foreground_score(model.quantised, steady, self._score, self._ref)
+        if self._dark and cv2.countNonZero(self._score):
+            beams = night.beams(steady, model.quantised, p)
+            cv2.subtract(self._score, beams, self._score)
+            cv2.max(self._freeze, beams & 1, self._freeze)
+        gaussian_model.majority_filter(self._score, self.watched, mask)
+        runs, blobs = connected_components(mask, self.min_area)
+        changed = suppress(model, steady, self._score, self._freeze, mask, runs, blobs, self._ref)
         if dt > 0:
-            age_s, self._turn = time - self._started, self._turn + 1
-            step = max(1, round(min(LEARN_SHARE * age_s, LEARN_PERIOD_S) / dt))
-            lesson = pixels.Lesson(self._turn % step, step, dt * step, age_s, self._absorb_s, gain)
-            pixels.learn(model, picture, mask, self._held, lesson)
-        if any(shift):
-            back = np.array([[1.0, 0, shift[0]], [0, 1, shift[1]]])
-            moved = cv2.warpAffine(
-                mask, back, mask.shape[::-1], None, cv2.INTER_NEAREST, cv2.BORDER_REPLICATE
-            )
-            mask, changed = np.asarray(moved, np.uint8), True
-        return (mask, *blobs.label(mask, self._min_area)) if changed else (mask, runs, found)
+            self._turn += 1
+            step = max(1, round(min(p.update_share * self.age_s, p.update_period_s) / dt))
+            rows = Update(self._turn % step, step, dt * step, self.age_s, gain)
+            gaussian_model.update(model, steady, mask, self._freeze, rows, self._ref)
+        if any(self._shift):
+            mask, changed = np.asarray(_shifted(mask, self._shift), np.uint8), True
+        return (mask, *connected_components(mask, self.min_area)) if changed else (mask, runs, blobs)
+
+    @property
+    def age_s(self) -> float:
+        return self._time - self._started
+
+    @property
+    def fitted_s(self) -> float:
+        """For how long the background has described the pictures."""
+        return self._time - self._unfit
 
     @property
     def calm(self) -> bool:
         """Whether the last picture fitted a background that has had time to settle, and was not shaken."""
-        settled = self._time - self._started > pixels.ESTABLISHED_S
-        return settled and self._misfit < CALM_MISFIT and not any(self._shift)
+        p = self.params
+        return self.age_s > p.established_s and self._misfit < p.calm_misfit and not any(self._shift)
 
-    def _relearn(self, picture: Byte3) -> None:
-        self.pixels = pixels.first_sight(picture)
+    def _restart(self, picture: Byte3) -> None:
+        self.model = gaussian_model.new_model(picture, self._ref)
         self._lit = np.ones_like(self._gain)
-        self._started = self._fitted = self._landmarks_due = self._retone_due = self._shifted = self._time
+        self._started = self._unfit = self._fitted = self._landmarks_due = self._tone_due = self._centred = (
+            self._time
+        )
         self._shift, self._misfit = (0, 0), 0.0
 
-    def _steady(self, picture: Byte3) -> tuple[Byte3, tuple[int, int]]:
-        """The picture in its background's place, and how many whole pixels it was off."""
-        mean = self.pixels.brief
-        if self._time >= self._landmarks_due:
-            self._landmarks_due = self._time + LANDMARK_PERIOD_S
-            self._landmarks = shake.landmarks(mean[0], self._reach)
-            self._lit += 0.3 * (1 - self._lit)  # by now the mean has made that much of it its own
-        dx, dy = shake.find_shift(mean[0], picture[0], self._landmarks, self._reach)
-        shift = round(dx), round(dy)
-        if shift != self._shift or not any(shift):
-            self._shift, self._shifted = shift, self._time
-        elif self._time - self._shifted > KNOCKED_S:
-            self._relearn(picture)
-            return picture, (0, 0)
-        return (shake.steadied(picture, mean, dx, dy) if dx or dy else picture), shift
+    def _measure_exposure(self, picture: Byte3) -> None:
+        p, exposure = self.params, night.exposure(picture, self.params)
+        self._exposure = exposure
+        self._exposure_due, self._ref[0].exposure = self._time + p.tone_period_s, exposure
+        self._dark = exposure < p.dark_exposure * (DARK_HYSTERESIS if self._dark else 1.0)
+        self.night = self._dark or gaussian_model.is_grey(picture)
 
-    def _follow_light(self, picture: Byte3) -> float | None:
+    def _stabilise(self, picture: Byte3) -> Byte3:
+        """The picture in its background's place. Where it stays off to one side, the background follows."""
+        mean, p = self.model.quantised, self.params
+        if self._time >= self._landmarks_due:
+            self._landmarks_due = self._time + p.landmark_period_s
+            self._landmarks = stabilisation.landmarks(mean[0], self._reach, self._exposure)
+            self._lit += p.landmark_period_s / p.mean_memory_s * (1 - self._lit)  # the mean has taken that in
+        dx, dy = stabilisation.find_shift(mean[0], picture[0], self._landmarks, self._reach)
+        last, self._shift = self._shift, (round(dx), round(dy))
+        if last[0] * self._shift[0] + last[1] * self._shift[1] <= 0:
+            self._centred = self._time
+        elif self._time - self._centred > p.reanchor_s:
+            for array in self.model:
+                for plane in array.reshape(-1, *array.shape[-2:]):
+                    plane[:] = _shifted(plane, self._shift)
+            dx, dy = dx - self._shift[0], dy - self._shift[1]
+            self._shift, self._landmarks_due = (0, 0), self._time
+        return stabilisation.stabilised(picture, mean, dx, dy) if dx or dy else picture
+
+    def _follow_light(self, steady: Byte3, picture: Byte3) -> float | None:
         """Bring the background to the picture's light. Returns the gain left, or None if nothing fits."""
-        misfit, gain, change = light.survey(self.pixels.brief, picture, self._held, self._lit, self._gain)
-        sudden = misfit > self._misfit + SUDDEN_MISFIT / 2
-        if misfit > SUDDEN_MISFIT and (sudden or self._time >= self._retone_due):
-            self._retone_due = self._time + RETONE_PERIOD_S
-            if light.retone(self.pixels, picture, self._held):
-                misfit, gain, change = light.survey(
-                    self.pixels.brief, picture, self._held, self._lit, self._gain
-                )
+        p, before = self.params, self._misfit
+        arguments = self.model.quantised, steady, self._freeze, self._lit, self._gain
+        misfit, spread, gain, change = illumination.estimate_gain(*arguments)
+        if misfit > p.sudden_misfit and (
+            misfit > before + p.sudden_misfit / 2 or self._time >= self._tone_due
+        ):
+            self._tone_due = self._time + p.tone_period_s
+            if illumination.fit_tone_curve(self.model, steady, self._freeze, self._ref):
+                misfit, spread, gain, change = illumination.estimate_gain(*arguments)
         self._misfit = misfit
-        if misfit > LOST_MISFIT:
-            if self._time - self._fitted > LOST_PATIENCE_S:
-                self._relearn(picture)
+        if misfit > p.lost_misfit:
+            if self._time - self._fitted > p.lost_s or self.age_s < p.lost_s:
+                self._restart(picture)
+            return None
+        if misfit > before + p.cut_misfit and spread > p.cut_spread:
+            self._restart(picture)
             return None
         self._fitted = self._time
-        if change < MIN_GAIN_CHANGE:
+        if change < p.min_gain_change:
             return gain
-        self.pixels.mean[0] *= cv2.resize(self._gain, self._held.shape[::-1])
-        pixels.summarise(self.pixels, 0, 1)
+        self.model.mean[0] *= cv2.resize(self._gain, self._freeze.shape[::-1])
+        gaussian_model.quantise(self.model, 0, 1, self._ref)
         self._lit *= self._gain
         return 1.0
 
 
+def _shifted(plane: cv2.typing.MatLike, shift: tuple[int, int]) -> cv2.typing.MatLike:
+    move = np.array([[1.0, 0, shift[0]], [0, 1, shift[1]]])
+    return cv2.warpAffine(plane, move, plane.shape[::-1], None, cv2.INTER_NEAREST, cv2.BORDER_REPLICATE)
+
+
 @kernel
-def _paint(held: Byte2, boxes: Float2, across: float, down: float) -> None:
-    """The boxes are the last frame's, so they get a margin."""
-    height, width = held.shape
-    held.fill(0)
+def _paint_freeze_mask(
+    freeze: Byte2, boxes: Float2, velocity: Float2, across: float, down: float, params: Ref[Params]
+) -> None:
+    """A pixel that stays the same while most of an object passes over it is not that object's.
+
+    The boxes are the last frame's, so they get a margin.
+    """
+    p = params[0]
+    height, width = freeze.shape
+    flat = freeze.reshape(-1)
+    for i in range(len(flat)):
+        flat[i] = 0
     for row in range(len(boxes)):
         box = boxes[row, 0] / across, boxes[row, 1] / down, boxes[row, 2] / across, boxes[row, 3] / down
-        margin = 2 + 0.1 * min(box[2] - box[0], box[3] - box[1])
-        left, right = max(0, int(box[0] - margin)), max(0, min(width, int(box[2] + margin)))
-        for y in range(max(0, int(box[1] - margin)), min(height, int(box[3] + margin))):
-            held[y, left:right] = 1
+        margin = FREEZE_MARGIN_PX + p.freeze_margin * min(box[2] - box[0], box[3] - box[1])
+        passes = max(
+            abs(velocity[row, 0]) / (boxes[row, 2] - boxes[row, 0] + 1e-6),
+            abs(velocity[row, 1]) / (boxes[row, 3] - boxes[row, 1] + 1e-6),
+        )
+        steps = np.uint8(min(1 + p.passing_share / (FREEZE_STEP_S * passes + 1e-9), FROZEN))
+        left, right = pixel_span(box[0] - margin, box[2] + margin, width)
+        top, bottom = pixel_span(box[1] - margin, box[3] + margin, height)
+        for y in range(np.uint64(top), np.uint64(bottom)):
+            for x in range(np.uint64(left), np.uint64(right)):
+                freeze[y, x] = max(freeze[y, x], steps)

@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 
 from streamscene.models.ddp.mixture import Atom, Member
 from streamscene.models.flows.contraflow import Contraflow
-from streamscene.models.flows.learner import goes_somewhere, length_of
+from streamscene.models.flows.learner import goes_somewhere
 from streamscene.models.flows.register import Flow, Register
 from streamscene.models.flows.route_sums import LENGTH, PATHS
 from streamscene.models.jit import Float2
@@ -23,7 +23,6 @@ MAX_WAITING = 64
 class Waiting(Generic[Ticket]):
     ticket: Ticket
     member: Member
-    length: float
     until: float
     doubted: tuple[Atom, float] | None = None
     """Its atom, and that atom's size, when it last seemed out of place there."""
@@ -62,7 +61,7 @@ class Census(Generic[Ticket]):
         if (flow := register.living_on(member.atom)) in self._contraflows:
             self._contraflows[flow].along()
         register.uncounted.add(member)
-        self.waiting.append(Waiting(ticket, member, length_of(path), time + self._wait_s))
+        self.waiting.append(Waiting(ticket, member, time + self._wait_s))
         return True
 
     def glimpse(self, strokes: Float2, time: float) -> None:
@@ -78,7 +77,7 @@ class Census(Generic[Ticket]):
         return member
 
     def settle(self, time: float) -> list[tuple[Ticket, Flow | None]]:
-        """Count the tracks whose flow is known by now, or that can wait no longer."""
+        """The tracks whose flow is known by now, or that can wait no longer, each with its flow."""
         settled = []
         for _ in range(len(self.waiting)):
             waiting = self.waiting.popleft()
@@ -86,18 +85,26 @@ class Census(Generic[Ticket]):
                 self.waiting.append(waiting)
                 continue
             self.register.uncounted.remove(waiting.member)
-            settled.append((waiting.ticket, self.count(self._flow_of(waiting.member), waiting.length)))
+            settled.append((waiting.ticket, self._flow_of(waiting.member)))
         return settled
 
     def count(self, flow: Flow | None, length: float) -> Flow | None:
         """Count a track of this length on a flow, and return the flow, if it went far enough."""
-        if not (flow and flow.alive):
-            return None
-        statistics = self.register.learner.mixture.statistics[flow.atom.row]
-        if length <= MIN_COVERAGE * statistics[LENGTH] / statistics[PATHS]:
+        if not (flow and flow.alive) or self.is_piece(flow, length):
             return None
         flow.count += 1
         return flow
+
+    def is_piece(self, flow: Flow | None, length: float) -> bool:
+        """Whether a track went too little of its flow's usual way or, with no flow, of the shortest one's."""
+        statistics = self.register.learner.mixture.statistics
+        rows = [
+            each.atom.row
+            for each in ([flow] if flow else self.register.living)
+            if each.source == "tracks" or flow
+        ]
+        usual = min((statistics[row, LENGTH] / statistics[row, PATHS] for row in rows), default=0.0)
+        return bool(length <= MIN_COVERAGE * usual)
 
     def _in_doubt(self, waiting: Waiting[Ticket]) -> bool:
         atom, learner = waiting.member.atom, self.register.learner

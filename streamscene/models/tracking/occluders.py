@@ -1,16 +1,18 @@
-"""What stands in front of everything that passes: poles, signs, trunks."""
+"""A map of static occluders, such as poles and signs: the pixels where passing objects never show."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from streamscene.models.background.blobs import ROW, START, STOP
-from streamscene.models.jit import Byte2, Int2, Single2, subkernel
-from streamscene.models.tracking.table import Box, Track, box_of, speed_of
+from streamscene.models.background.components import ROW, START, STOP
+from streamscene.models.boxes import Box
+from streamscene.models.jit import Byte2, Int2, Single2, inlined, subkernel
+from streamscene.models.tracking.state import Track, box_of, speed_of
 
-# Counted in passes of an object.
-MIN_PASSES, MEMORY = 1.5, 8.0
+MIN_PASSES, MEMORY_PASSES = 1.5, 8.0
 MISSED_SHARE = 0.8
+INSET_X, INSET_Y = 0.25, 0.15
+"""The shares of a box, on each side, that its object may not fill."""
 
 
 class Occluders(NamedTuple):
@@ -29,36 +31,29 @@ def known_occluders(mask: Byte2) -> Occluders:
 @subkernel
 def learn_occluders(occluders: Occluders, track: Track, foreground: Byte2, dt: float) -> None:
     left, top, right, bottom = box_of(track)
-    inset_x, inset_y = 0.25 * (right - left), 0.15 * (bottom - top)
+    inset_x, inset_y = INSET_X * (right - left), INSET_Y * (bottom - top)
     passes = np.float32(min(speed_of(track) * dt / (0.5 * min(right - left, bottom - top)), 1.0))
-    keep, first, last = (
-        np.float32(1 - passes / MEMORY),
-        max(0, int(left + inset_x)),
-        max(0, int(right - inset_x + 1)),
-    )
+    keep, passed, missed = np.float32(1 - passes / MEMORY_PASSES), occluders.passed, occluders.missed
+    first, last = max(0, int(left + inset_x)), min(max(0, int(right - inset_x + 1)), foreground.shape[1])
     for y in range(max(0, int(top + inset_y)), min(len(foreground), int(bottom - inset_y))):
-        passed, missed = occluders.passed[y, first:last], occluders.missed[y, first:last]
-        found, mask = foreground[y, first:last], occluders.mask[y, first:last]
-        for x in range(len(passed)):
-            passed[x] = keep * passed[x] + passes
-            missed[x] = keep * missed[x] + (passes if found[x] == 0 else np.float32(0))
-            mask[x] = (passed[x] > MIN_PASSES) & (missed[x] > MISSED_SHARE * passed[x])
+        for x in range(np.uint64(first), np.uint64(last)):
+            passed[y, x] = keep * passed[y, x] + passes
+            missed[y, x] = keep * missed[y, x] + (passes if foreground[y, x] == 0 else np.float32(0))
+            occluders.mask[y, x] = (passed[y, x] > MIN_PASSES) & (missed[y, x] > MISSED_SHARE * passed[y, x])
 
 
-@subkernel
+@inlined
 def forget_occluders(occluders: Occluders, runs: Int2) -> None:
     """Where anything shows, nothing stands in front."""
-    for run in runs:
-        missed = occluders.missed[run[ROW], run[START] : run[STOP]]
-        mask = occluders.mask[run[ROW], run[START] : run[STOP]]
-        for x in range(len(missed)):
-            missed[x], mask[x] = (
-                missed[x] * np.float32(MISSED_SHARE) if missed[x] > 0.01 else np.float32(0),
-                0,
-            )
+    missed = occluders.missed
+    for run in range(len(runs)):
+        y = np.uint64(runs[run, ROW])
+        for x in range(np.uint64(runs[run, START]), np.uint64(runs[run, STOP])):
+            missed[y, x] = missed[y, x] * np.float32(MISSED_SHARE) if missed[y, x] > 0.01 else np.float32(0)
+            occluders.mask[y, x] = 0
 
 
-@subkernel
+@inlined
 def occluded_share(mask: Byte2, box: Box) -> float:
     height, width = mask.shape
     count = 0

@@ -1,124 +1,149 @@
-"""One camera's tracker: the kernels of this package in their order."""
+"""A multi-object tracker that fuses three kinds of evidence: optical flow, a detector's boxes and foreground."""
 
 from typing import Any
 
 import numpy as np
 
-from streamscene.models.jit import Bool1, Byte2, Byte3, Float2, Int1, Int2
-from streamscene.models.tracking import assign, explain, lives, motion, search
+from streamscene.models.jit import Bool1, Byte3, Float2, Int1
+from streamscene.models.records import Table, new_ref, new_table
+from streamscene.models.tracking.association import Boxes, associate
+from streamscene.models.tracking.common_fate import Pictures
+from streamscene.models.tracking.doubt import REASONS
+from streamscene.models.tracking.features import select_features
+from streamscene.models.tracking.lifecycle import manage
 from streamscene.models.tracking.occluders import known_occluders
-from streamscene.models.tracking.places import no_places
-from streamscene.models.tracking.sizes import no_sizes
-from streamscene.models.tracking.table import TRACK, Table, report
+from streamscene.models.tracking.occlusion import NO_LAYERS, LayerShapes, resolve_occlusion
+from streamscene.models.tracking.output import Report, report
+from streamscene.models.tracking.params import Params
+from streamscene.models.tracking.propagation import NO_ROUTES, propagate
+from streamscene.models.tracking.replay import NO_MASK, Replay
+from streamscene.models.tracking.segmentation import MAX_BIRTHS, Blobs, segment
+from streamscene.models.tracking.split_merge import split_and_merge
+from streamscene.models.tracking.state import SIZE, Scene, Status, Track
+from streamscene.models.tracking.template_match import match_templates
 
-NO_PICTURE, NO_MASK = np.zeros((3, 0, 0), np.uint8), np.zeros((0, 0), np.uint8)
-_NO_IDS = np.empty(0, np.int64)
-_NO_REPORT = _NO_IDS, np.empty((0, 4)), np.empty((0, 2)), _NO_IDS, np.empty(0, np.bool_), _NO_IDS
-
-# The random walk of the velocity, in scales per second. Boxes are noisier, so they are smoothed more.
-BLOB_WANDER, BOX_WANDER = 0.5, 0.15
-MAX_RUN_PERIOD_S = 1.0
+NO_PICTURE, NO_IDS = np.zeros((3, 0, 0), np.uint8), np.empty(0, np.int64)
+NO_REPORT = NO_IDS, np.empty((0, 4)), np.empty((0, 2)), NO_IDS, np.empty(0, np.bool_), NO_IDS, NO_IDS
+DOUBTS = [
+    tuple(reason for bit, reason in enumerate(REASONS) if bits >> bit & 1)
+    for bits in range(2 ** len(REASONS))
+]
+ALL_LABELS = np.ones(1, np.bool_)
 
 
 class Tracker:
-    """Per frame, call `advance`, then `see_blobs` or `see_boxes`, then `report`."""
-
     def __init__(
         self,
         shape: tuple[int, int],
         scale: tuple[float, float],
-        next_id: int,
-        max_gap_s: float,
-        max_still_s: float,
+        params: Params,
+        next_id: int = 1,
+        late_boxes: bool = True,
     ) -> None:
-        """`scale` is how many of the source's pixels go to one of the picture's, across and down."""
-        self.scale = scale
-        self.table = self._rows = np.zeros(0, TRACK)
-        self.next_id = next_id
-        self.sizes, self.places = no_sizes(shape[0]), no_places(*shape)
-        self.occluders = known_occluders(np.zeros(shape, np.uint8))
-        self._habits = np.array(assign.START_HABITS)
-        self._limits = max_gap_s, max_still_s
-        self._wander = BLOB_WANDER
-        self._dt = self._since_run_s = self._run_period_s = 0.0
+        """`scale` is how many of the source's pixels go to one of the picture's, across and down.
 
-    def advance(self, dt: float, flow_ids: Int1, flow_velocity: Float2) -> None:
-        self._dt = dt
-        if len(self.table):
-            motion.advance(self.table, dt, self._wander, flow_ids, flow_velocity, *self.scale)
+        Without `late_boxes` no pictures are stored for them.
+        """
+        self.params, self.scale, self.next_id = params, scale, next_id
+        self.doubt: tuple[str, ...] = ()
+        """Why the last frame's tracks may be wrong."""
+        scene = Scene()
+        (scene.height, scene.width), (scene.across, scene.down), scene.next_id = shape, scale, next_id
+        self._refs = new_ref(scene), new_ref(params)
+        self._occluders = known_occluders(np.zeros(shape, np.uint8))
+        self._owners = np.zeros(shape, np.int16)
+        self._replay = Replay() if late_boxes else None
+        self._rows, self._count = new_table(Track, 1), 0
+        self._matched_at = self._grouped_at = -np.inf
 
-    def see_blobs(
+    @property
+    def tracks(self) -> Table[Track]:
+        return self._rows[: self._count]
+
+    def update(
         self,
-        picture: Byte3,
-        templates: search.Templates | None,
-        mask: Byte2,
-        runs: Int2,
-        blobs: Int2,
-        min_area: int,
-    ) -> None:
-        if not (len(self.table) or len(blobs)):
-            return
-        self._wander, rules = BLOB_WANDER, lives.Rules(self._dt, self._dt, *self._limits)
-        if templates:
-            search.place(self.table, templates, picture, mask, self.occluders.mask)
-        count = len(self.table)
-        rows = self._room_for(2 * count + explain.MAX_NEW_CANDIDATES)
-        self.table = rows[
-            : explain.explain(rows, count, runs, blobs, self.sizes, self.occluders, min_area, self._dt)
-        ]
-        self.next_id = lives.settle_blobs(
-            self.table, self.sizes, self.occluders, self.places, rules, picture, mask, self.next_id
-        )
+        time: float,
+        picture: Byte3 = NO_PICTURE,
+        blobs: Blobs | None = None,
+        boxes: Boxes | None = None,
+        layers: LayerShapes = NO_LAYERS,
+        routes: tuple[Int1, Float2] = NO_ROUTES,
+        wanted: Bool1 = ALL_LABELS,
+    ) -> Report:
+        refs, owners, occluders, p = self._refs, self._owners, self._occluders, self.params
+        propagate(self.tracks, *refs, time, picture, blobs.background_age_s if blobs else -1.0, *routes)
+        carried = boxes.corners if boxes else None
+        if self._replay and picture.size:
+            if boxes and boxes.time < time and len(boxes.scores):
+                carried = self._replay.carry(
+                    boxes.corners, boxes.time, (time, picture), refs, occluders.mask, owners
+                )
+            self._replay.store(time, picture)
+        if not (
+            self._count
+            or boxes
+            or self.doubt
+            or (blobs and (blobs.count or blobs.background_age_s < p.doubt_restart_s))
+        ):
+            return NO_REPORT
+        mask = blobs.mask if blobs else NO_MASK
+        rows = self._reserve(2 * (self._count + (len(boxes.scores) if boxes else 0) + MAX_BIRTHS))
+        resolve_occlusion(self.tracks, *refs, layers, occluders.mask, owners)
+        if len(layers.ids) and time - self._matched_at >= p.template_period_s:
+            self._matched_at = time
+            match_templates(self.tracks, *refs, layers, picture, mask, owners, occluders.mask)
+        if boxes:
+            count, self._count = (
+                self._count,
+                associate(rows, self._count, *refs, boxes, carried, picture, mask),
+            )
+            if self._count > count:
+                resolve_occlusion(self.tracks, *refs, layers, occluders.mask, owners)
+        if blobs:
+            self._count = segment(rows, self._count, *refs, picture, blobs, owners, occluders)
+            if time - self._grouped_at >= p.grouping_period_s:
+                self._grouped_at, pictures = time, Pictures(picture, blobs.background, mask, occluders.mask)
+                self._count = split_and_merge(rows, self._count, *refs, pictures, owners)
+        manage(self.tracks, *refs, picture, mask, occluders)
+        if picture.size:
+            select_features(self.tracks, *refs, picture, mask, owners)
+        result, self._count, self.next_id, doubt = report(rows, self._count, *refs, wanted)
+        self.doubt = DOUBTS[doubt]
+        return result
 
-    def see_boxes(
-        self, picture: Byte3, templates: search.Templates | None, boxes: assign.Boxes, start_score: float
-    ) -> None:
-        """No boxes may mean that the detector did not run: its rhythm is learned from frames with some."""
-        # Between the runs of a detector the templates steer, and they are as precise as blobs.
-        self._wander = BOX_WANDER if len(boxes.scores) or not picture.size else BLOB_WANDER
-        self._since_run_s += self._dt
-        if len(boxes.scores):
-            since_s = min(self._since_run_s, MAX_RUN_PERIOD_S)
-            self._run_period_s += (0.3 if self._run_period_s else 1.0) * (since_s - self._run_period_s)
-            self._since_run_s = 0.0
-        boxes = boxes._replace(scores=np.minimum(boxes.scores / self._habits[assign.USUAL_SCORE], 1.0))
-        count = len(self.table)
-        rows = self._room_for(count + len(boxes.scores))
-        self.table = rows[: assign.assign(rows, count, boxes, picture, NO_MASK, start_score, self._habits)]
-        if templates:  # only now, since a template that has caught hold of the ground must not outvote a box
-            search.place(self.table, templates, picture, NO_MASK, self.occluders.mask)
-        rules = lives.Rules(self._dt, self._run_period_s or MAX_RUN_PERIOD_S, *self._limits)
-        self.next_id = lives.settle_boxes(
-            self.table, self.occluders.mask, self.places, rules, picture, NO_MASK, self.next_id
-        )
+    def labels(self) -> dict[int, int]:
+        """By id."""
+        return {int(track.id): int(track.label) for track in self.tracks if track.id}
 
-    def report(self) -> tuple[Int1, Float2, Float2, Int1, Bool1, Int1]:
-        return report(self.table, *self.scale) if len(self.table) else _NO_REPORT
+    def covered(self) -> float:
+        """The share of the picture that the largest published box covers."""
+        rows = np.asarray(self.tracks)
+        sizes = rows["state"][rows["status"] == Status.ACTIVE, :, SIZE]
+        return float(sizes.prod(axis=1).max(initial=0)) / self._owners.size
 
-    def lessons(self) -> dict[str, Any]:
-        """What has been learned of the scene and the detector."""
-        return {name: array.copy() for name, array in self._learned().items()}
-
-    def recall(self, lessons: dict[str, Any]) -> None:
-        """Take over another tracker's `lessons`, unless they are of a picture of another size."""
-        if lessons["occluders"].shape == self.occluders.mask.shape:
-            for name, array in self._learned().items():
-                array[...] = lessons[name]
-            self.occluders = known_occluders(self.occluders.mask)
-
-    def _room_for(self, count: int) -> Table:
-        """The table and blank rows after it. Kernels work in place, since returning records is slow."""
-        if count >= len(self._rows):
-            self._rows = np.zeros(2 * count + 1, TRACK)
-            self._rows[: len(self.table)] = self.table
-        return self._rows
-
-    def _learned(self) -> dict[str, Any]:
+    def state_dict(self) -> dict[str, Any]:
+        """What has been learned of the scene and the detector. The keys are a stored format."""
+        scene = self._refs[0][0]
         return {
-            "sizes": self.sizes.samples,
-            "sizes_written": self.sizes.written,
-            "perspective": self.sizes.perspective,
-            "doors": self.places.doors,
-            "occluders": self.occluders.mask,
-            "detector": self._habits,
+            "sizes": scene.size_samples.copy(),
+            "sizes_written": np.array([scene.size_count]),
+            "perspective": scene.perspective.copy(),
+            "doors": scene.entry_exit_map.copy(),
+            "occluders": self._occluders.mask.copy(),
+            "detector": np.r_[scene.jitter, scene.usual_score, scene.scores_seen],
         }
+
+    def load_state(self, state: dict[str, Any]) -> None:
+        """Take over another tracker's `state_dict`, unless that is of a picture of another size."""
+        if state["occluders"].shape == self._owners.shape:
+            scene, self._occluders = self._refs[0][0], known_occluders(state["occluders"])
+            scene.size_samples, (scene.size_count,) = state["sizes"], state["sizes_written"]
+            scene.perspective, scene.entry_exit_map = state["perspective"], state["doors"]
+            scene.jitter[0], scene.jitter[1], scene.usual_score, scene.scores_seen = state["detector"]
+
+    def _reserve(self, count: int) -> Table[Track]:
+        if count >= len(self._rows):
+            rows = new_table(Track, count + count // 2 + 1)
+            rows[: self._count] = self.tracks
+            self._rows = rows
+        return self._rows

@@ -114,7 +114,7 @@ class History:
             case "flow.edited":
                 life = self._life(data["flow"])
                 life.name, life.forbidden = data["name"], data["forbidden"]
-            case "flow.passed":
+            case "flow.passed" if data.get("counted", True):
                 # A track may wait for its flow to be born. One that a restart cut off has no end.
                 waited = 0.0 if data["end"] is None else max(0.0, event["time"] - data["end"])
                 self._life(data["flow"]).passed.append(max(self._now - waited, self.start))

@@ -53,6 +53,11 @@ def test_a_track_counts_when_it_ends_and_empty_intervals_are_there():
     assert counts(events) == {"flow 1": [2, 1, 0, 0], "no flow": [0, 0, 0, 1]}
 
 
+def test_what_is_no_passage_of_its_own_is_left_out():
+    pieces = [event("flow.passed", 9, flow=None, end=9, counted=each) for each in (False, True, False)]
+    assert counts([born(1, 1), *pieces])["no flow"] == [1]
+
+
 def test_merged_flows_are_summed_under_the_last_survivor_which_takes_the_name():
     events = [
         born(0, 1),

@@ -1,0 +1,53 @@
+from streamscene.models.records import Record
+
+
+class Params(Record):
+    absorb_s: float = 3.0
+    variances: float = 12.0
+    luma_floor: float = 12.0
+    dark_luma_floor: float = 8.5
+    chroma_floor: float = 7.1
+    misregistration_px: float = 0.35
+    start_luma_variance: float = 8.5
+    start_chroma_variance: float = 1.0
+    mean_memory_s: float = 8.0
+    variance_memory_s: float = 5.7
+    variance_prior_s: float = 0.55
+    foreground_in_variance: float = 0.1
+    established_s: float = 1.5
+    candidate_lead_s: float = 0.12
+    candidate_decay: float = 0.32
+    covered_decay: float = 1.2
+    young_standing: float = 0.53
+    passing_share: float = 0.84
+    freeze_margin: float = 0.063
+    update_share: float = 0.07
+    update_period_s: float = 0.5
+    shadow_darkest: float = 0.43
+    shadow_texture: float = 0.12
+    ghost_edge_ratio: float = 1.1
+    ghost_edge_noise: float = 1.8
+    sway_share: float = 0.65
+    tracked_sway_share: float = 0.8
+    solid_share: float = 0.13
+    calm_misfit: float = 0.02
+    sudden_misfit: float = 0.15
+    lost_misfit: float = 0.5
+    cut_misfit: float = 0.06
+    cut_spread: float = 0.4
+    lost_s: float = 1.0
+    tone_period_s: float = 0.5
+    min_gain_change: float = 0.04
+    landmark_period_s: float = 2.0
+    max_shift: float = 0.0417
+    reanchor_s: float = 1.0
+    daylight_level: float = 70.0
+    min_exposure: float = 0.35
+    dark_exposure: float = 0.7
+    beam_offset: float = 15.0
+    beam_edge: float = 0.6
+    lamp_level: float = 190.0
+    beam_chroma: float = 20.0
+    beam_clearance_px: float = 3.0
+    beam_min_ratio: float = 0.1
+    exposure: float = 1.0
