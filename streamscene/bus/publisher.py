@@ -23,7 +23,7 @@ JOIN_S = 0.3
 """Subscribers that are already waiting try to connect every 0.1 to 0.2 s."""
 PARTING_QUIET_S = 0.3
 PARTING_MAX_S = 3.0
-PICTURE_KINDS = ("tracks", "order", "flow.tracks", "camera.stats")
+PICTURE_KINDS = ("tracks", "track.doubt", "order", "flow.tracks", "camera.stats")
 """State that describes one frame, and is no longer true once its camera is down."""
 _MORE = zmq.SNDMORE.value
 

@@ -41,7 +41,7 @@ class Account(Progress):
         self._console = Console(stderr=True, highlight=False, force_interactive=False if plain else None)
         self._live = Live(console=self._console, auto_refresh=False)
         self._state: dict[str, dict[str, Any]] = {}
-        self._time = 0.0
+        self._time, self._counted = 0.0, 0
 
     def __enter__(self) -> Self:
         self._live.start()
@@ -58,6 +58,7 @@ class Account(Progress):
         super().note(messages)
         for message in messages:
             self._time = message["time"]
+            self._counted += message["kind"] == "flow.passed" and message["data"]["counted"]
             if "seq" not in message:
                 self._state[message["kind"]] = message["data"]
             elif news := self._news(message["kind"], message["data"]):
@@ -66,7 +67,7 @@ class Account(Progress):
     def show(self) -> None:
         in_view = len(self._state.get("tracks", {}).get("id", ()))
         pairs = self._state.get("order", {}).get("pairs", ())
-        parts = [f"{in_view} in view", f"{self._events['flow.passed']} passed"]
+        parts = [f"{in_view} in view", f"{self._counted} passed"]
         parts += [f"{front} is in front of {back}" for front, back, _ in pairs[:2]]
         status = Text.assemble((f"\n{_clock(self._time)}  ", "bold"), ", ".join(parts), no_wrap=True)
         self._live.update(Group(status, self._flows()), refresh=True)

@@ -31,7 +31,7 @@ def run(
     config: Annotated[Path | None, _option(SOURCE, "SITE.toml", "Take the cameras from a file.")] = None,
     name: Annotated[list[str] | None, _option(SOURCE, "NAME", "The camera's name, once per source.")] = None,
     detections: Annotated[
-        str | None, _option(SOURCE, "FILE", "Boxes in MOTChallenge text, in place of `detect`.")
+        str | None, _option(SOURCE, "FILE", "A detector's boxes, in MOTChallenge text or CSV.")
     ] = None,
     fps: Annotated[float | None, _option(SOURCE, "N", "For sources that do not say.")] = None,
     size: Annotated[str | None, _option(SOURCE, "WxH", "For sources that do not say.")] = None,

@@ -3,6 +3,7 @@
 import configparser
 import logging
 import math
+import re
 from collections.abc import Generator
 from contextlib import closing, suppress
 from pathlib import Path
@@ -53,7 +54,7 @@ class Boxes:
         self._labels = None
         if "label" in read:
             numbers = np.nan_to_num(read["label"][rows], nan=len(words)).astype(np.int64)
-            self._labels = np.array([*words, None], object)[numbers]
+            self._labels = np.array([*map(_label, words), None], object)[numbers]
         self._boxes = np.column_stack((left, top, left + width, top + height))[rows]
 
     @property
@@ -120,6 +121,12 @@ def _columns(table: Table, words: dict[str, int]) -> list[Column]:
         Column(name, index, name == "frame", words if name == "label" else None)
         for name, index in found.items()
     ]
+
+
+def _label(word: str) -> str | None:
+    """A class number may be saved as 2.0, and MOTChallenge's -1 is no class."""
+    word = re.sub(r"^(-?\d+)[.,]0+$", r"\1", word)
+    return None if word == "-1" else word
 
 
 def _probabilities(scores: NDArray[np.float64]) -> NDArray[np.float64]:

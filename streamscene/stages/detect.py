@@ -1,5 +1,6 @@
 """The `detect` stage."""
 
+from collections.abc import Sequence
 from typing import Annotated
 
 import cv2
@@ -45,6 +46,7 @@ class DetectStage(stage.Stage):
 
     def start(self) -> None:
         compile_kernels(background)
+        self._also_ignored: Sequence[Sequence[tuple[float, float]]] = ()
         self.reset()
 
     def reset(self) -> None:
@@ -52,7 +54,16 @@ class DetectStage(stage.Stage):
         self._idle: tuple[MotionGate, Found] | None = None
         """While the scene is empty: what watches it, and the answer that holds until something changes."""
 
-    def process(self, moment: Moment, frame: Frame, tracks: stage.Previous[Tracks]) -> Found:
+    def process(
+        self,
+        moment: Moment,
+        frame: Frame,
+        tracks: stage.Previous[Tracks],
+        detections: stage.Previous[Detections],
+    ) -> Found:
+        if detections is not None and detections.ignore and detections.ignore != self._also_ignored:
+            self._also_ignored = detections.ignore
+            self.reset()
         if self._idle and self._idle[0].is_static(frame.luma, moment.time):
             return self._idle[1]
         picture = frame.scaled(self.config.pixels)
@@ -89,7 +100,7 @@ class DetectStage(stage.Stage):
     def _begin(self, moment: Moment, picture: Pixels) -> Subtractor:
         _, height, width = picture.shape
         watched = np.ones((height, width), np.uint8)
-        for polygon in self.config.ignore:
+        for polygon in *self.config.ignore, *self._also_ignored:
             cv2.fillPoly(watched, [np.round(np.array(polygon) * (width, height)).astype(np.int32)], (0,))
         min_area, params = max(MIN_AREA_PX, round(self.config.min_area * width * height)), Params()
         params.absorb_s = self.config.absorb_s

@@ -101,10 +101,12 @@ class PhasesStage(Stage):
             "register": self._register.save(),
             "probation": self._probation and asdict(self._probation),
             "unpassed": [*(each.track for each in pending if each.track is not None), *self._passages.open],
+            "away": self._passages.away,
             "field": self._gallery.field(self._size),
         }
 
     def restore(self, saved: dict[str, Any] | None, since: Sequence[Message]) -> None:
+        away = bool(saved and saved.get("away"))
         if saved:
             if saved["version"] != STATE_VERSION:
                 raise ValueError(f"it is of version {saved['version']}, not {STATE_VERSION}")
@@ -115,6 +117,8 @@ class PhasesStage(Stage):
                 self._set_probation(Probation(**saved["probation"]))
         for event in since:
             kind, data = event["kind"], event["data"]
+            if kind == "camera.changed":
+                away = data.get("home") is False
             if kind == "flow.phase":
                 self._phase = data["phase"] + 1
             elif kind == "flow.died" and data["reason"] == "relearn" and self._register.flows:
@@ -130,7 +134,7 @@ class PhasesStage(Stage):
         if not saved and not any(event["kind"].startswith("flow.") for event in since):
             return  # The stage is new to this camera, and owes nothing for the tracks before its time.
         for track in unpassed(saved["unpassed"] if saved else (), since):
-            self._report.passed(Passage(track, np.zeros((0, 3))), None)
+            self._report.passed(Passage(track, np.zeros((0, 3))), None, counted=not away)
 
     def handle(self, action: str, arguments: dict[str, Any]) -> None:
         if action == "relearn":

@@ -1,5 +1,6 @@
 """The `track` stage."""
 
+import logging
 import math
 from collections.abc import Sequence
 from typing import Annotated, Any
@@ -39,6 +40,8 @@ CHANGES: dict[Change, dict[str, Any]] = {
     Change.RETURNED: {"reason": "moved", "home": True},
     Change.ADOPTED: {"reason": "new_view"},
 }
+
+log = logging.getLogger(__name__)
 
 
 class TrackStage(stage.Stage):
@@ -192,6 +195,11 @@ class TrackStage(stage.Stage):
         height = picture.shape[1] or math.ceil(moment.height / shrink)
         width = picture.shape[2] or math.ceil(moment.width / shrink)
         config, params = self.config, Params()
+        has_detector = detections is None or not detections.blobs
+        if config.labels and not has_detector:
+            log.warning(
+                "%s: no track is published: track.labels is set, and there is no detector", self.camera
+            )
         params.max_gap_s, params.max_still_s, params.start_score = (
             config.max_gap_s,
             config.max_still_s,
@@ -202,7 +210,7 @@ class TrackStage(stage.Stage):
             (moment.width / width, moment.height / height),
             params,
             self._next_id,
-            detections is None or not detections.blobs,
+            has_detector,
         )
         if self._home_state and not self._tamper.away:
             self._tracker.load_state(self._home_state)

@@ -7,13 +7,15 @@ from collections import Counter
 from streamscene.pipeline.stage import Stage
 
 REPORT_PERIOD_S = 60.0
+REPEAT_S = 1.0
+"""Doubt is repeated while it lasts, since a publisher forgets it at each reconnect."""
 MAX_FRAME_S = 5.0
 """A longer step is a gap in the stream, and was not watched."""
 WARN_AFTER_S, WARNING_PERIOD_S = 5.0, 3600.0
 ADVICE = {
     "background": "the background does not fit the picture, so moving objects are missed",
     "crowd": "objects overlap too much to be told apart by their motion; a detector would help",
-    "frame_rate": "the frame rate is too low for how fast things move, so they are not counted; use a faster stream",
+    "frame_rate": "the frame rate is too low for how fast things move, so counts are wrong",
     "moved": "the camera has turned away from its usual view, and counts nothing meanwhile",
 }
 
@@ -24,6 +26,7 @@ class DoubtLog:
     def __init__(self, stage: Stage) -> None:
         self._stage = stage
         self._reasons: tuple[str, ...] = ()
+        self._published_at = -math.inf
         self._warned: dict[str, float] = {}
         self._begin(math.nan)
 
@@ -37,8 +40,8 @@ class DoubtLog:
                 self._by_reason.update(dict.fromkeys(reasons, dt))
         elif math.isnan(dt):
             self._start = time
-        if reasons != self._reasons:
-            self._reasons = reasons
+        if reasons != self._reasons or (reasons and time - self._published_at >= REPEAT_S):
+            self._reasons, self._published_at = reasons, time
             self._stage.publish("track.doubt", reasons=list(reasons))
         if time - self._start >= REPORT_PERIOD_S:
             self._report()

@@ -51,6 +51,8 @@ class Detections:
     """The frame that the boxes are of, if they come late. The tracker applies them at that frame."""
     only_labels: Sequence[str] = ()
     """The labels that the user asked this detector for. With any, no other track is published."""
+    ignore: Sequence[Sequence[tuple[float, float]]] = ()
+    """The areas that the user asked this detector to ignore, as in `detect.ignore`. Motion does so too."""
     blobs: bool = False
     """Whether the boxes are the blobs of `Foreground`: each may be several objects, or a part of one."""
 

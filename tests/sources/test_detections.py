@@ -61,6 +61,13 @@ def test_labels_are_read_in_lower_case_and_may_be_missing(saved, separator):
     assert found.labels == ["car", None, "fire engine"]
 
 
+def test_a_class_number_is_a_label_however_it_is_spelled_and_minus_one_is_none(saved):
+    text = "frame,left,top,width,height,class\n" + "".join(
+        f"1,1,1,5,5,{each}\n" for each in ("2", "2.0", "-1")
+    )
+    assert next(ss.open_source(saved(text), fps=10).read()).values[0].labels == ["2", "2", None]
+
+
 def test_a_box_with_no_size_is_left_out_with_a_word(saved, caplog):
     path = saved("1,-1,1,1,0,5\n1,-1,1,1,5,5\n1,-1,nan,1,5,5\n")
     assert len(next(ss.open_source(path, fps=10).read()).values[0]) == 1

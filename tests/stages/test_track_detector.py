@@ -172,6 +172,23 @@ def test_what_the_detector_misses_has_no_label_and_a_user_who_names_labels_gets_
     assert len(of_kind(messages, "track.started")) == len(labels)
 
 
+def test_motion_starts_no_track_in_the_areas_that_a_detector_ignores():
+    class Lower(ss.Stage):
+        def process(self) -> ss.Detections:
+            return ss.Detections(np.empty((0, 4)), np.empty(0), ignore=[[(0, 0), (1, 0), (1, 0.4), (0, 0.4)]])
+
+    def draw(image, t):
+        return textured(textured(image, car(t - 2, y=20), RED), car(t - 2), BLUE)
+
+    messages = watch(draw, 6, add=[Lower])
+    assert list(boxes_at(messages, 5)) == [id_at(messages, 5, car(3))] == [1]
+
+
+def test_labels_with_no_detector_get_a_warning(caplog):
+    watch(lambda image, t: image, 1, settings={"track.labels": "car"})
+    assert "track.labels is set, and there is no detector" in caplog.text
+
+
 def test_the_detector_says_how_many_objects_a_blob_holds():
     def pair(t):
         return car(t - 2, y=90), car(t - 2, y=112)

@@ -159,6 +159,19 @@ def test_a_camera_that_pans_away_and_comes_home_counts_nothing_meanwhile():
     assert not of_kind(messages, "flow.died") + of_kind(messages, "flow.anomaly")
 
 
+def test_what_a_crash_cuts_off_while_the_camera_is_turned_away_is_not_counted():
+    def pipeline():
+        return ss.Pipeline(ss.open_source(film(turning(lambda t: 200 * (t > 9.5)), 24), fps=10))
+
+    before, after = pipeline(), pipeline()
+    before.start()
+    for sample in before.source.read():
+        before.step(sample)
+    after.start()
+    after.restore(before.save(), [])
+    assert {each["counted"] for each in passed(after.close())} == {False}
+
+
 def test_a_camera_that_stays_turned_loses_none_of_the_traffic_since():
     messages = watch(turning(lambda t: 200 * (t > 19.5)), 48, stages=None, settings={"track.new_view_s": 15})
     assert [each["data"]["reason"] for each in of_kind(messages, "camera.changed")] == ["moved", "new_view"]

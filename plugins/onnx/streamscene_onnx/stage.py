@@ -27,7 +27,8 @@ class OnnxStage(ss.Stage):
         self._detector = Detector(self.config)
         self._work = self.beside(self._run, lag=self.config.lag)
         labels = self.config.labels
-        self._only = () if "all" in map(str.lower, labels) else labels
+        only = () if "all" in map(str.lower, labels) else labels
+        self._no_boxes = ss.Detections(np.empty((0, 4)), np.empty(0), None, None, only, self.config.ignore)
         self.reset()
 
     def reset(self) -> None:
@@ -40,10 +41,8 @@ class OnnxStage(ss.Stage):
         if not self._work.busy and moment.frame >= self._due_frame:
             now = self._decide(moment, frame)
             found = now if found is None else found
-        if found is None and self._only and not self._last:
-            # The tracker must know which labels are wanted before motion gives it a track.
-            return ss.Detections(np.empty((0, 4)), np.empty(0), only_labels=self._only)
-        return found
+        # What the user asked for must be known before motion starts a track.
+        return self._no_boxes if found is None and not self._last else found
 
     def _decide(self, moment: ss.Moment, frame: ss.Frame) -> ss.Detections | None:
         """Start a run if the picture has changed. Returns boxes of this very frame, if there are any by now."""
@@ -65,7 +64,10 @@ class OnnxStage(ss.Stage):
         return last.value.found
 
     def _run(self, frame: ss.Frame, gate: MotionGate, cells: Cells) -> Run:
-        return Run(replace(gate.within(self._detector(frame.bgr)), only_labels=self._only), cells)
+        found = gate.within(self._detector(frame.bgr))
+        return Run(
+            replace(self._no_boxes, boxes=found.boxes, scores=found.scores, labels=found.labels), cells
+        )
 
     def _take(self, moment: ss.Moment) -> ss.Detections | None:
         if (done := self._work.take(moment)) is None:

@@ -45,7 +45,7 @@ class RegionsStage(ss.Stage):
         self._calibration = Calibration.read(self.config.calibration) if self.config.calibration else None
         self._work: ss.Beside[Outcome] = self.beside(self._divide, lag=LAG_FRAMES)
         self._chart, self._regions = Chart(), ss.Regions()
-        self._size = 0, 0
+        self._size, self._away = (0, 0), False
         self.reset()
 
     def reset(self) -> None:
@@ -55,17 +55,14 @@ class RegionsStage(ss.Stage):
         self._ready_at: float | None = None
 
     def process(self, moment: ss.Moment, background: ss.Background, events: ss.Events) -> ss.Regions:
-        if events and any(
-            e["kind"] == "camera.changed" and e["data"].get("reason") == "moved" for e in events
-        ):
-            self.reset()
-            if self._regions.numbers:
-                self._say("regions.lost", reason="moved")
+        for event in events:
+            if event["kind"] == "camera.changed" and event["data"]["reason"] != "size":
+                self._follow_view(event["data"])
         if self._ready_at is None:
             self._ready_at = moment.time + self.config.settle_s
         if self._work.busy:
             self._collect(moment)
-        elif self._chart.due and moment.time >= self._ready_at:
+        elif self._chart.due and not self._away and moment.time >= self._ready_at:
             self._begin(moment, background)
         if self._size != (size := moment[2:]):
             self._size = size
@@ -98,6 +95,13 @@ class RegionsStage(ss.Stage):
         if arguments:
             raise ss.StreamsceneError("segment takes no arguments")
         self._say("regions.asked")
+
+    def _follow_view(self, change: dict[str, Any]) -> None:
+        """The regions are of the home view, and wait for a camera that is turned away."""
+        self.reset()
+        self._away = change.get("home") is False
+        if change["reason"] == "new_view" and self._regions.numbers:
+            self._say("regions.lost", reason="moved")
         if self._ready_at is not None and self._failed:
             self._ready_at = -math.inf
 

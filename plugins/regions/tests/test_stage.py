@@ -20,16 +20,16 @@ ROAD, LAWN = (0.1, 0.5), (0.9, 0.1)
 class Scenery(ss.Stage):
     """Each frame is its own background, and the camera says when it was moved."""
 
-    moved_at = None
+    changes = ()
 
     def process(self, moment: ss.Moment, frame: ss.Frame) -> ss.Background:
-        if moment.frame == self.moved_at:
-            self.emit("camera.changed", reason="moved")
+        if change := dict(self.changes).get(moment.frame):
+            self.emit("camera.changed", **change)
         return ss.Background(frame.scaled)
 
 
-def run(frames, moved_at=None, **options):
-    scenery = type("Scenery", (Scenery,), {"moved_at": moved_at})
+def run(frames, changes=(), **options):
+    scenery = type("Scenery", (Scenery,), {"changes": changes})
     return testing.run(RegionsStage, frames, before=[scenery], **QUICK | options)
 
 
@@ -100,12 +100,23 @@ def test_on_request_it_divides_again_and_only_what_changed_is_numbered_anew(firs
 
 
 def test_a_camera_that_is_turned_elsewhere_loses_its_regions_and_never_reuses_a_number(first, street):
-    result = run([street[0]] * 3 + [street[0][:, ::-1].copy()] * 30, moved_at=3, saved=first.saved)
+    result = run(
+        [street[0]] * 3 + [street[0][:, ::-1].copy()] * 30,
+        changes={3: {"reason": "new_view"}},
+        saved=first.saved,
+    )
     assert result.events("regions.lost") == [{"reason": "moved"}]
     (found,) = result.events("regions.found")
     assert (found["reason"], found["gone"]) == ("moved", [1, 2, 3, 4])
     assert [each["number"] for each in found["regions"]] == [5, 6, 7, 8]
     assert [bool(each["shapes"]) for each in result.states("overlay.regionsstage")] == [True, False, True]
+
+
+def test_a_camera_that_turns_away_and_comes_home_keeps_its_regions(first, street):
+    changes = {3: {"reason": "moved", "home": False}, 33: {"reason": "moved", "home": True}}
+    frames = [street[0]] * 3 + [street[0][:, ::-1].copy()] * 30 + [street[0]] * 30
+    result = run(frames, changes, saved=first.saved)
+    assert not result.events("regions.lost") + result.events("regions.found")
 
 
 def test_numbers_follow_the_ground_when_the_camera_is_nudged():

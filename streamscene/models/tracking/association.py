@@ -125,6 +125,8 @@ def associate(
         born.kind = boxes.kinds[born.label]
     for row, track in enumerate(tracks):
         found = matched[row]
+        rate = min(scene.run_period_s / p.lasting_score_s, 1.0)
+        track.lasting_score += rate * ((scores[found] if found >= 0 else 0.0) - track.lasting_score)
         if found >= 0:
             box = carried(row_box(corners, found), _pose(row_box(poses, row)), pose_of(track))
             _update(track, scene, p, box if track.detections else row_box(present, found), scores[found])
@@ -180,12 +182,7 @@ def _soft_nms(boxes: Boxes, p: Params) -> None:
             )
             if alike and scores[other] > scores[found]:
                 better = row_box(corners, other)
-                duplicate = max(
-                    duplicate,
-                    iou(box, better),
-                    p.nested_duplicate * containment(box, better),
-                    p.covering_duplicate * containment(better, box),
-                )
+                duplicate = max(duplicate, iou(box, better), p.nested_duplicate * containment(box, better))
         penalties[found] = p.duplicate_penalty * (duplicate - p.duplicate_iou)
     for found in range(len(scores)):
         scores[found] *= np.exp(-penalties[found])
@@ -293,7 +290,7 @@ def _gains(
             if track.status == Status.TENTATIVE:
                 odds += p.tentative_odds
             else:
-                odds -= np.log1p(p.absence_per_s * track.unseen_s + p.absence_per_missed_s * track.missed_s)
+                odds -= np.log1p(p.absence_per_s * track.unseen_s)
             if odds > p.min_odds_for_colour and track.histogram_s > 0 and boxes.time == scene.time:
                 if not has_colours:
                     histogram(picture, mask, box, colours)
@@ -318,7 +315,7 @@ def _label_odds(label: int, track: Track, kinds: Int1, p: Params) -> float:
 def _box_noise(size: float, axis: int, score: float, scene: Scene, p: Params) -> float:
     """The variance of a box's centre. Boxes with low scores are also the loose ones."""
     looseness = 1 + p.noise_per_score * (1 - score)
-    return float((size * looseness * (p.noise_per_jitter * scene.jitter[axis] + p.min_box_noise)) ** 2)
+    return float((size * looseness * (scene.jitter[axis] + p.min_box_noise)) ** 2)
 
 
 @subkernel
@@ -363,20 +360,12 @@ def _update(track: Track, scene: Scene, p: Params, box: Box, score: float) -> No
             inflate_edge(track, edge, p.border_freedom * max(overhang(box, before, edge), 0.0) ** 2)
     for axis in range(2):
         size = side(box, axis)
-        noise = p.box_persistence * _box_noise(track.state[axis, SIZE], axis, score, scene, p)
+        noise = _box_noise(track.state[axis, SIZE], axis, score, scene, p)
         if track.detections > 2 and score >= p.start_score:
             jitter = min(abs(np.log(size / track.last_size[axis])), 3 * scene.jitter[axis] + 0.01)
             scene.jitter[axis] += p.jitter_rate * (jitter - scene.jitter[axis])
         track.last_size[axis] = size
         track.covariance[axis, CENTRE, CENTRE] += track.drift_variance * area(before)
-        # Features may be on the ground. Then the innovation persists, and it is P that is wrong.
-        rate = _score_rate(scene, p)
-        track.box_innovation[axis] += rate * (
-            middle(box, axis) - middle(before, axis) - track.box_innovation[axis]
-        )
-        track.covariance[axis, CENTRE, CENTRE] += (
-            scene.has_pixels * p.box_innovation_gain * max(track.box_innovation[axis] ** 2 - noise, 0.0)
-        )
         track.covariance[axis, SIZE, SIZE] += (
             (p.carried_resize * size) ** 2 * min(track.no_box_s, 1.0) * scene.has_pixels
         )

@@ -14,19 +14,18 @@ from streamscene.models.boxes import (
     gap,
     holds,
     intersection,
-    middle,
     pixel_span,
     side,
     union_box,
 )
-from streamscene.models.jit import Byte2, Byte3, subkernel
+from streamscene.models.jit import Byte2, Byte3, inlined, subkernel
 from streamscene.models.tracking.params import Params
 from streamscene.models.tracking.perspective import growth_per_row, relative_size
 from streamscene.models.tracking.size_prior import size_log_density
 from streamscene.models.tracking.state import Scene, Track, diagonal_of
 
 TAIL_DEGREES = 4
-MAX_BRIDGE_LINES = 6
+MAX_NECK_LINES, MAX_LINE_SAMPLES = 6, 16
 
 
 class Region(NamedTuple):
@@ -107,48 +106,52 @@ def common_fate(a: Region, b: Region, scene: Scene, p: Params) -> Fate:
 
 
 @subkernel
-def grouping_odds(a: Region, b: Region, scene: Scene, p: Params, pictures: Pictures) -> float:
-    """Without the cue of size, which costs more than all the others."""
+def connected_odds(a: Region, b: Region, scene: Scene, p: Params, pictures: Pictures) -> float:
+    """The log odds of one object whose whole outline shows, against two. Size is left out, for its cost."""
     one, other = a.box, b.box
     whole, overlap, fate = union_box(one, other), intersection(one, other), common_fate(a, b, scene, p)
-    scale, speed = np.sqrt(area(whole)), np.sqrt(fate.velocity[0] ** 2 + fate.velocity[1] ** 2) + 1e-9
-    distance, rigid = max(gap(one, other), 0.0), min(max(fate.rigid_odds / p.sure_rigid_odds, 0.0), 1.0)
-    along = a.velocity[0] * b.velocity[0] + a.velocity[1] * b.velocity[1]
-    odds = (
+    scale, (axis, facing) = np.sqrt(area(whole)), _facing(one, other)
+    neck, faint = _neck(overlap, axis, pictures, p)
+    return float(
         p.group_bias
         + p.group_slip * min(np.log1p(fate.slip), p.max_slip_cue)
-        + p.group_rigid * rigid
         + p.group_not_rigid * max(-fate.rigid_odds, 0.0)
-        + p.group_opposed * max(-along, 0.0) / (abs(along) + (p.opposed_speed * scale) ** 2)
-    )
-    # Connectedness, across the axis on which they overlap least.
-    across = side(overlap, 0) / min(side(one, 0), side(other, 0))
-    down = side(overlap, 1) / min(side(one, 1), side(other, 1))
-    axis, facing = int(down < across), max(across, down, 0.0)
-    neck, faint, dark = _bridge(overlap, axis, pictures, p)
-    odds += (
-        p.group_neck * neck * facing
+        + p.group_neck * neck * facing
         + p.group_faint * faint * facing
-        + p.group_camouflage * (faint - neck) * rigid
-        + p.group_distance * min(distance / scale, 0.5)
+        + p.group_distance * min(max(gap(one, other), 0.0) / scale, 0.5)
+        + p.group_compact * (area(one) + area(other) - area(overlap)) / area(whole)
+        + p.group_abreast * _abreast(one, other)
+        + p.group_large * _oversize(whole, scene, p)
     )
-    # Shape. Upright boxes that stand level and side by side are people.
-    upright = min(side(one, 1) / side(one, 0), side(other, 1) / side(other, 0))
-    abreast = (axis == 0) * min(max(upright - 1, 0.0), 1.0) * max(side(overlap, 1), 0.0) / side(whole, 1)
-    usual = p.large_object * diagonal_of(scene) * relative_size(scene, whole[3], p)
-    odds += (
-        p.group_compact * (area(one) + area(other) - area(overlap)) / area(whole)
-        + p.group_abreast * abreast
-        + p.group_elongated * abs(np.log(side(whole, 0) / side(whole, 1)))
-        + p.group_large * max(np.log(scale / usual), 0.0)
+
+
+@subkernel
+def linked_odds(a: Region, b: Region, scene: Scene, p: Params, pictures: Pictures) -> float:
+    """The log odds of one rigid object with a part that does not show, against two.
+
+    That part is a drawbar, a body in the dark between its lamps, or one as grey as the road.
+    """
+    one, other, fate = a.box, b.box, common_fate(a, b, scene, p)
+    if fate.rigid_odds <= 0:
+        return -np.inf
+    whole, speed = union_box(one, other), np.hypot(fate.velocity[0], fate.velocity[1]) + 1e-9
+    axis, facing = _facing(one, other)
+    # Nobody follows another at a fraction of a second. In perspective, though, all queues overlap.
+    sideways = 1 / (1 + (fate.growth * np.sqrt(area(whole)) / speed / p.towing_growth) ** 2)
+    towed = (fate.velocity[axis] / speed) ** 2 * facing * sideways
+    faint, dark = _between(one, other, pictures, p)
+    headway_s = max(gap(one, other), 0.0) / speed
+    prior = (
+        towed**4 / (1 + (headway_s / p.towing_s) ** 8)
+        + (p.unlit_prior * scene.night * dark + p.camouflage_prior * faint**2)
+        / (1 + (headway_s / p.hidden_body_s) ** 8)
+    ) * (1 - _abreast(one, other))
+    return float(
+        p.link_bias
+        + p.link_rigid * min(fate.rigid_odds, p.max_rigid_odds)
+        + p.link_large * _oversize(whole, scene, p)
+        + p.link_prior_weight * np.log(prior + 1e-9)
     )
-    # Nobody follows another at a fraction of a second: that is a trailer. In perspective, though, all queues
-    # overlap. In the dark a vehicle's body may not show between its lamps, so only common fate is left.
-    close = 1 / (1 + (distance / speed / (p.towing_s + p.dark_towing_s * dark)) ** 4)
-    sideways = 1 / (1 + (fate.growth * scale / speed / p.towing_growth) ** 2)
-    towed = (fate.velocity[axis] / speed) ** 2 * facing * sideways * (1 - abreast) * rigid
-    unlit = scene.night * dark * fate.moving / (1 + fate.slip)
-    return float(odds + close * (p.group_towed * towed + p.group_unlit * unlit))
 
 
 @subkernel
@@ -158,33 +161,76 @@ def size_odds(one: Box, other: Box, scene: Scene, p: Params) -> float:
     return p.group_whole_size * whole + p.group_rarer_size * min(a, b) + p.group_commoner_size * max(a, b)
 
 
+@inlined
+def _facing(one: Box, other: Box) -> tuple[int, float]:
+    """The axis on which two boxes overlap least, and the share by which they overlap on the other."""
+    overlap = intersection(one, other)
+    across = side(overlap, 0) / min(side(one, 0), side(other, 0))
+    down = side(overlap, 1) / min(side(one, 1), side(other, 1))
+    return int(down < across), max(across, down, 0.0)
+
+
+@inlined
+def _abreast(one: Box, other: Box) -> float:
+    """From 0 to 1. Upright boxes that stand level and side by side are people."""
+    upright = min(side(one, 1) / side(one, 0), side(other, 1) / side(other, 0))
+    level = max(side(intersection(one, other), 1), 0.0) / side(union_box(one, other), 1)
+    return (_facing(one, other)[0] == 0) * min(max(upright - 1, 0.0), 1.0) * level
+
+
+@inlined
+def _oversize(box: Box, scene: Scene, p: Params) -> float:
+    large = p.large_object * diagonal_of(scene) * relative_size(scene, box[3], p)
+    return float(max(np.log(area(box) / large**2) / 2, 0.0))
+
+
+@inlined
+def _differs(pictures: Pictures, y: int, x: int, p: Params) -> bool:
+    """Whether a pixel differs from the background at all, if only too faintly to be foreground."""
+    difference = 0
+    for plane in range(3):
+        difference += abs(
+            np.int64(pictures.picture[plane, y, x]) - np.int64(pictures.background[plane, y, x])
+        )
+    return difference > p.faint_levels
+
+
 @subkernel
-def _bridge(overlap: Box, axis: int, pictures: Pictures, p: Params) -> tuple[float, float, float]:
-    """Of the lines across the gap or the overlap of two boxes, the least share of foreground on any, and the
-    least share that differs from the background at all; then, from 0 to 1, how dark it is there.
+def _neck(overlap: Box, axis: int, pictures: Pictures, p: Params) -> tuple[float, float]:
+    """Of the lines across the gap between two boxes, the least share that is foreground, and that differs.
 
     A static occluder counts as foreground.
     """
-    picture, background, mask, occluders = pictures
-    low, high = overlap[axis], overlap[axis + 2]
+    mask, low, high = pictures.mask, overlap[axis], overlap[axis + 2]
     if low < high:  # They overlap, and the middle line stands for all.
         low = high = (low + high) / 2
     first, end = pixel_span(high - 1, low + 1, mask.shape[1 - axis])
     start, stop = pixel_span(overlap[1 - axis], overlap[3 - axis], mask.shape[axis])
     solid = faint = max(stop - start, 0) if first < end else 0
-    for line in range(first, end, 1 + (end - first) // MAX_BRIDGE_LINES):
+    for line in range(first, end, 1 + (end - first) // MAX_NECK_LINES):
         count = differing = 0
-        for place in range(start, stop):
+        for place in range(start, stop, 1 + abs(stop - start) // MAX_LINE_SAMPLES):
             y, x = (line, place) if axis else (place, line)
-            covered = mask[y, x] | occluders[y, x]
-            difference = 0
-            for plane in range(3):
-                difference += abs(np.int64(picture[plane, y, x]) - np.int64(background[plane, y, x]))
-            count, differing = count + covered, differing + (covered or difference > p.faint_levels)
+            covered = mask[y, x] | pictures.occluders[y, x]
+            count, differing = count + covered, differing + (covered or _differs(pictures, y, x, p))
         solid, faint = min(solid, count), min(faint, differing)
-    x, y = (
-        int(min(max(middle(overlap, 0), 0), mask.shape[1] - 1)),
-        int(min(max(middle(overlap, 1), 0), len(mask) - 1)),
+    samples = max(len(range(start, stop, 1 + abs(stop - start) // MAX_LINE_SAMPLES)), 1)
+    return solid / samples, faint / samples
+
+
+@subkernel
+def _between(one: Box, other: Box, pictures: Pictures, p: Params) -> tuple[float, float]:
+    """Of what the box around two others adds to them, the shares that differ faintly and that are dark."""
+    whole, (height, width) = union_box(one, other), pictures.mask.shape
+    (left, right), (top, bottom) = (
+        pixel_span(whole[0], whole[2], width),
+        pixel_span(whole[1], whole[3], height),
     )
-    length = max(stop - start, 1)
-    return solid / length, faint / length, min(max(2 - background[0, y, x] / p.dark_level, 0.0), 1.0)
+    samples = faint = dark = 0
+    for y in range(top, bottom, 1 + (bottom - top) // MAX_LINE_SAMPLES):
+        for x in range(left, right, 1 + (right - left) // MAX_LINE_SAMPLES):
+            if not (pictures.mask[y, x] or holds(one, x + 0.5, y + 0.5) or holds(other, x + 0.5, y + 0.5)):
+                samples += 1
+                faint += _differs(pictures, y, x, p)
+                dark += pictures.background[0, y, x] < p.dark_level
+    return faint / (samples + 1), dark / (samples + 1)

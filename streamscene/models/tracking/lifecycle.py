@@ -13,15 +13,13 @@ from streamscene.models.tracking.entry_exit import (
     learn_entry_or_exit,
 )
 from streamscene.models.tracking.history import record_pose
-from streamscene.models.tracking.kalman import update_part
 from streamscene.models.tracking.occluders import Occluders, learn_occluders
 from streamscene.models.tracking.params import Params
 from streamscene.models.tracking.perspective import relative_size
 from streamscene.models.tracking.reid import likeliest_lost, take_over
-from streamscene.models.tracking.size_prior import learn_size, size_log_density, usual_size
+from streamscene.models.tracking.size_prior import learn_size, size_log_density
 from streamscene.models.tracking.state import (
     HISTOGRAM_LENGTH,
-    SIZE,
     VELOCITY,
     Scene,
     Status,
@@ -203,67 +201,53 @@ def _has_moved(track: Track, scene: Scene, p: Params) -> bool:
 
 @subkernel
 def _manage_confirmed(track: Track, scene: Scene, p: Params) -> None:
-    box, view, scale = box_of(track), view_of(scene), scale_of(track)
-    if track.detections:
-        moving = track.no_foreground_s == 0 and track.still_s < p.max_stall_s and is_proven(track, scene, p)
-        if scene.has_pixels:
-            active = track.status == Status.ACTIVE
-            shown = (
-                (active or track.no_box_s == 0)
-                and track.unseen_in_view_s < p.coast_in_view_s
-                and track.unseen_s < p.coast_s
-            )
-            shown &= (
-                track.score + p.moving_score * moving + p.score_hysteresis * active > p.min_shown_score
-                or (moving and track.overlap < p.clear_overlap)
-            )
-        elif track.no_box_s == 0:
-            shown = track.score > p.boxes_only_min_score
-        else:
-            grace_s = p.box_hidden_s if track.hidden > p.hidden_share else p.box_missed_s
-            shown = track.status == Status.ACTIVE and track.no_box_s - scene.run_period_s + scene.dt < grace_s
-        scenery = False
-    else:
-        shown = (
-            track.status == Status.ACTIVE
-            and track.unseen_in_view_s < p.coast_in_view_s
-            and track.unseen_s < p.coast_s
-        )
-        scenery = track.still_s > (p.max_still_s if is_proven(track, scene, p) else p.unproven_still_s)
-        if track.max_travel < p.sway_reach * diagonal_of(scene) and track.path_length > p.sway_path * max(
-            track.max_travel, scale
-        ):
-            add_clutter(scene, box, p.sway_clutter)
-            scenery = True
-    track.status = Status.ACTIVE if shown else Status.LOST
+    box = box_of(track)
+    track.status = Status.ACTIVE if _is_shown(track, scene, p) else Status.LOST
     late = track.unseen_s > p.blink_s + (0.0 if scene.has_pixels else scene.run_period_s)
     leaving = _is_leaving(track, scene, p)
     track.leaving = leaving and track.entered and not is_detected(track, p)
     min_in_view = p.min_unseen_in_view if late else p.min_leaving_in_view if leaving else p.min_in_view
-    if containment(box, view) < min_in_view or (late and leaving and track.hidden < p.hidden_share):
+    if containment(box, view_of(scene)) < min_in_view or (late and leaving and track.hidden < p.hidden_share):
         learn_entry_or_exit(scene, box, p)
         track.status = Status.DELETED
-    elif scenery or (not shown and track.unseen_s > p.max_gap_s):
+    elif track.status == Status.LOST and track.unseen_s > p.max_gap_s:
         track.status = Status.DELETED
+    elif not track.detections:
+        reach = max(track.max_travel, scale_of(track))
+        if track.max_travel < p.sway_reach * diagonal_of(scene) and track.path_length > p.sway_path * reach:
+            add_clutter(scene, box, p.sway_clutter)
+            track.status = Status.DELETED
+        elif track.still_s > (p.max_still_s if is_proven(track, scene, p) else p.unproven_still_s):
+            track.status = Status.DELETED
+
+
+@inlined
+def _is_shown(track: Track, scene: Scene, p: Params) -> bool:
+    """Whether a confirmed track is published in this frame. Only a box or `reid` brings a lost one back."""
+    active, boxed = track.status == Status.ACTIVE, track.no_box_s == 0
+    if not scene.has_pixels:
+        grace_s = p.box_hidden_s if track.hidden > p.hidden_share else p.box_missed_s
+        overdue_s = track.no_box_s - scene.run_period_s + scene.dt
+        return track.score > p.boxes_only_min_score if boxed else active and overdue_s < grace_s
+    if not (active or boxed) or track.unseen_in_view_s >= p.coast_in_view_s or track.unseen_s >= p.coast_s:
+        return False
+    # A detector's misses come in runs. They count for less against what it saw for long, and flow still follows.
+    rigid = track.flow_quality / (1 + (track.scatter / scale_of(track) / p.lasting_scatter) ** 2)
+    score = track.score + p.score_hysteresis * active + p.lasting_weight * track.lasting_score * rigid
+    if not track.detections or score > p.min_shown_score:
+        return True
+    # The detector has dropped it, so it must show itself by its own motion.
+    moving = track.no_foreground_s == 0 and track.still_s < p.max_stall_s and is_proven(track, scene, p)
+    return moving and track.overlap < p.clear_overlap
 
 
 @subkernel
 def _learn_scene(track: Track, scene: Scene, p: Params, mask: Byte2, occluders: Occluders) -> None:
-    """Learn from a well-travelled track in clear view, and draw its size to the usual one."""
-    box, view, dt = box_of(track), view_of(scene), scene.dt
-    apart = track.overlap < p.clear_overlap
-    clear = apart and track.hidden < p.clear_hidden
-    track.unsampled_travel += speed_of(track) * dt / scale_of(track)
-    if apart and track.fill > p.solid_fill and track.max_travel > p.sampled_after * scale_of(track):
-        learn_occluders(occluders, track, mask, dt)
-        if clear and track.unsampled_travel > p.sample_travel and inside(box, view, 2.0):
+    """Learn the occluders and the sizes from a well-travelled track in clear view."""
+    box, scale = box_of(track), scale_of(track)
+    track.unsampled_travel += speed_of(track) * scene.dt / scale
+    if track.overlap < p.clear_overlap and track.fill > p.solid_fill and track.max_travel > scale:
+        learn_occluders(occluders, track, mask, scene.dt)
+        if track.hidden < p.clear_hidden and track.unsampled_travel > 1 and inside(box, view_of(scene), 2.0):
             track.unsampled_travel = 0.0
             learn_size(scene, box)
-    if inside(box, view, 0.0) and dt > 0 and not track.detections and scene.grouped_at == scene.time:
-        usual, width, height = usual_size(scene, box, p.pull_bandwidth, p)
-        if usual > p.rare_size:
-            variance = (p.clear_size_slack if clear else p.crowded_size_slack) ** 2 / (
-                max(dt, p.grouping_period_s) * usual
-            )
-            update_part(track, 0, SIZE, width, variance * (2 * width) ** 2)
-            update_part(track, 1, SIZE, height, variance * height**2)

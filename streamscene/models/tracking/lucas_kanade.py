@@ -87,7 +87,7 @@ def follow(feature: Feature, luma: Byte2, x: float, y: float, scratch: Single2, 
         bias = offset / total
         bx, by = (ex - sx * bias) / total, (ey - sy * bias) / total
         dx, dy = (xy * by - c * bx) / determinant, (xy * bx - a * by) / determinant
-        residual = max(squares / total - (1 - p.offset_cost) * bias * bias + bx * dx + by * dy, 0.0)
+        residual = max(squares / total - bias * bias + bx * dx + by * dy, 0.0)
         x, y = x + dx, y + dy
         if dx * dx + dy * dy < p.flow_converged_px**2:
             break

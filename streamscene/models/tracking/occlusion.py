@@ -67,7 +67,7 @@ def resolve_occlusion(
             if index != row and other.status == Status.ACTIVE:
                 share = intersection_area(box, box_of(other)) / area(box)
                 track.overlap += share
-                track.hidden += share * (other.depth < track.depth + p.level_feet * (box[3] - box[1]))
+                track.hidden += share * (other.depth < track.depth)
     if scene.has_pixels:
         _paint(tracks, scene, p, layers, owners)
 

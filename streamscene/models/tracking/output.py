@@ -34,7 +34,7 @@ def report(
             rows[row] = rows[count]
             rows[count] = rows[len(rows) - 1]
     order, shown = np.empty(count, np.int64), 0
-    keep = np.exp(-scene.dt / p.correction_s)
+    keep = np.exp(-scene.dt / (min(p.correction_share * scene.run_period_s, p.correction_s) + 1e-9))
     for row, track in enumerate(rows[:count]):
         for edge in range(4):
             track.correction[edge] *= keep

@@ -101,25 +101,19 @@ def _move(track: Track, scene: Scene, p: Params, picture: Byte3) -> None:
         mean, covariance = track.state[axis], track.covariance[axis]
         if variance[axis] < np.inf:
             # The flow is the mean velocity over the step, so the step's acceleration comes before it.
-            covariance[VELOCITY, VELOCITY] += (
-                p.flow_agility * q * dt * max(1 - track.hidden, p.hidden_agility)
-            )
+            covariance[VELOCITY, VELOCITY] += q * dt
             surprise = (shift[axis] / dt - mean[VELOCITY]) ** 2 / (
                 covariance[VELOCITY, VELOCITY] + variance[axis] / dt**2
             )
             noise = variance[axis] * max(1.0, surprise / p.flow_outlier)
             update_part(track, axis, VELOCITY, shift[axis] / dt, noise / dt**2)
             track.travel[axis] += mean[VELOCITY] * dt / (1 + variance[axis] / p.good_flow_px**2)
-            covariance[CENTRE, CENTRE] += p.flow_drift**2 * scale * (step + p.still_drift * scale * dt)
-            covariance[CENTRE, CENTRE] += p.scatter_drift * track.scatter**2 * dt
+            covariance[CENTRE, CENTRE] += p.flow_drift**2 * scale * step
         predict(track, axis, dt, q * (1 - quality))
         mean[SIZE] = max(mean[SIZE] * np.exp(growth), MIN_SIZE_PX)
         covariance[SIZE, SIZE] += mean[SIZE] ** 2 * (p.resize**2 * dt + p.resize_per_travel**2 * step / scale)
         mean[VELOCITY] *= np.exp(p.speed_growth * min(max(per_row * shift[1], -p.max_growth), p.max_growth))
-    track.drift_variance += (
-        scene.has_pixels * p.carried_drift**2 * step / scale
-        + (p.carried_drift_per_scatter * track.scatter / scale) ** 2 * dt
-    )
+    track.drift_variance += scene.has_pixels * p.carried_drift**2 * step / scale
     track.path_length += np.hypot(track.travel[0] - before[0], track.travel[1] - before[1])
 
 
@@ -217,7 +211,6 @@ def _credibility(track: Track, feature: Feature, p: Params) -> float:
     return float(
         (p.static_weight + (1 - p.static_weight) * moved / (moved + p.moved_px**2))
         * max(1 - (1 - p.rim_weight) * (x * x + y * y), p.rim_weight)
-        * min(1.0, p.young_feature + feature.duration_s / p.feature_memory_s)
     )
 
 
@@ -237,8 +230,7 @@ def _fit_similarity(
         rx, ry = a * guess[0], a * guess[1]
         for feature in track.features[: track.feature_count]:
             x, y = feature.x - track.state[0, CENTRE], feature.y - track.state[1, CENTRE]
-            dx = feature.step[0] + p.drift_pull * feature.drift[0]
-            dy = feature.step[1] + p.drift_pull * feature.drift[1]
+            dx, dy = feature.step[0], feature.step[1]
             ex, ey = dx - tx - growth * x, dy - ty - growth * y
             xx, xy, yy = feature.information[0], feature.information[1], feature.information[2]
             error = (xx * ex * ex + 2 * xy * ex * ey + yy * ey * ey) / (

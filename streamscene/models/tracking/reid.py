@@ -46,9 +46,7 @@ def likeliest_lost(tracks: Table[Track], track: Track, scene: Scene, p: Params) 
             odds -= np.log(2 * np.pi * variance) / 2
             variance = old.covariance[axis, VELOCITY, VELOCITY] + track.covariance[axis, VELOCITY, VELOCITY]
             error = track.state[axis, VELOCITY] - old.state[axis, VELOCITY]
-            odds -= p.return_velocity * np.log1p(
-                error**2 / (variance + (p.swerve * speed_of(old)) ** 2) / TAIL_DEGREES
-            )
+            odds -= np.log1p(error**2 / (variance + (p.swerve * speed_of(old)) ** 2) / TAIL_DEGREES)
         odds -= min(
             np.log(scale_of(track) / scale_of(old)) ** 2 / (2 * p.return_scale_spread**2), p.max_scale_penalty
         )

@@ -226,11 +226,8 @@ def _measure(
         elif growth < 0 and _is_hidden(tracks, row, near, edge, extent[edge], occluders, p):
             continue
         elif _contact(mask, extent, edge) > p.max_contact * side(extent, 1 - axis):
-            # Unless the whole box has merely slipped, what lies beyond is something else.
-            slipped = growth > 0 and growth + overhang(extent, box, (edge + 2) % 4) < p.slip * np.sqrt(noise)
-            if not slipped:
-                track.touching += 1
-                continue
+            track.touching += 1
+            continue
         else:
             free += 1
         variance = noise
@@ -238,21 +235,10 @@ def _measure(
             if track.fill < p.min_fill_to_measure:
                 continue
             variance *= p.detected_edge_noise**2
-        else:
-            # Inflate R for a single outlier, and P for an innovation that persists.
-            rate = min(1.0, dt / p.innovation_memory_s)
-            track.edge_innovation[edge] += rate * (growth - track.edge_innovation[edge])
-            inflate_edge(
-                track, edge, rate * p.innovation_gain * max(0.0, track.edge_innovation[edge] ** 2 - noise)
-            )
-            if young:
-                inflate_edge(
-                    track,
-                    edge,
-                    growth**2 * p.tentative_freedom * min(1.0, 4 * track.flow_quality + p.blind_freedom),
-                )
-            elif track.age_s < p.young_s:
-                inflate_edge(track, edge, (p.young_resize * scale) ** 2 * dt)
+        elif young:
+            inflate_edge(track, edge, growth**2)
+        elif track.age_s < p.young_s:
+            inflate_edge(track, edge, (p.young_resize * scale) ** 2 * dt)
         surprise = 0.0 if young else growth**2 / (edge_variance(track, edge) + variance)
         outlier = p.shrink_outlier if growth < 0 else p.growth_outlier
         update_edge(track, edge, extent[edge], variance * (1 + surprise / outlier))

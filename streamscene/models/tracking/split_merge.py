@@ -7,7 +7,14 @@ from streamscene.models.jit import Float3, Int1, Short2, inlined, kernel, subker
 from streamscene.models.nearby import list_of
 from streamscene.models.records import Ref, Table
 from streamscene.models.tracking.classes import Kind, are_coupled, rides
-from streamscene.models.tracking.common_fate import Pictures, common_fate, grouping_odds, region_of, size_odds
+from streamscene.models.tracking.common_fate import (
+    Pictures,
+    common_fate,
+    connected_odds,
+    linked_odds,
+    region_of,
+    size_odds,
+)
 from streamscene.models.tracking.history import correct_history, pose_of
 from streamscene.models.tracking.kalman import initiate, set_box, update_part
 from streamscene.models.tracking.params import Params
@@ -62,7 +69,6 @@ def split_and_merge(
             _merge(tracks[host], track, p)
         elif track.no_foreground_s == 0 and track.hits > 2:
             one, other, odds = _best_cut(track, row + 1, scene, p, pictures, owners, slices)
-            track.cut_odds = odds
             track.split_evidence = max(
                 track.split_evidence
                 + dt * min(max(-odds - p.split_margin, -p.max_cusum_odds), p.max_cusum_odds),
@@ -94,13 +100,11 @@ def _likeliest_host(
         )
         if gap(box, box_of(host)) > max(p.merge_gate * (scale_of(host) + scale_of(part)), reach):
             continue
-        odds = grouping_odds(region_of(host, box_of(host), EVERYWHERE), region, scene, p, pictures)
+        whole = region_of(host, box_of(host), EVERYWHERE)
+        odds = connected_odds(whole, region, scene, p, pictures)
         odds += p.group_isolated * min(part.isolated_s, host.isolated_s, p.max_isolated_s)
-        enlargement = np.log(area(union_box(box, box_of(host))) / area(box_of(host)))
-        odds += p.merge_bias + p.merge_enlargement * min(enlargement, 1.0) * min(
-            host.isolated_s, p.max_isolated_s
-        )
-        odds += p.detected_host_odds * is_detected(host, p)
+        odds += p.merge_bias
+        odds = max(odds, linked_odds(whole, region, scene, p, pictures))
         if odds > -2 * p.max_cusum_odds:
             odds += size_odds(box, box_of(host), scene, p)
         if odds > most:
@@ -192,7 +196,7 @@ def _best_cut(
                         max(cell[3], min(top + steps[1], extent[3])),
                     )
                     cell[4] += 1
-    best, least, best_axis, best_line = (NO_BOX, NO_BOX), p.max_cusum_odds * 2, 0, 0.0
+    best, least = (NO_BOX, NO_BOX), p.max_cusum_odds * 2
     for axis in range(2):
         one, before = NO_BOX, 0.0
         for cut in range(1, SLICES):
@@ -206,15 +210,16 @@ def _best_cut(
                 other = union_box(other, (cell[0], cell[1], cell[2], cell[3]))
             if min(side(one, 0), side(one, 1), side(other, 0), side(other, 1)) < p.min_part_px:
                 continue
-            odds = grouping_odds(
+            odds = connected_odds(
                 region_of(track, one, one), region_of(track, other, other), scene, p, pictures
             )
             if odds < least:
                 best, least = (one, other), odds
     if area(best[0]) > 0:
-        least += size_odds(best[0], best[1], scene, p) + p.split_isolated * min(
-            track.isolated_s, p.max_isolated_s
-        )
+        one, other = best
+        least += p.split_isolated * min(track.isolated_s, p.max_isolated_s)
+        linked = linked_odds(region_of(track, one, one), region_of(track, other, other), scene, p, pictures)
+        least = max(least, linked) + size_odds(one, other, scene, p)
     return best[0], best[1], least
 
 

@@ -97,8 +97,6 @@ class Track(Record):
     """The area of that foreground."""
     fill: float
     """The usual share of its box that is foreground."""
-    edge_innovation: Annotated[Float1, 4]
-    """Per edge: how far outside the box the foreground has lately ended."""
     light: float
     """At night, the share of its foreground that is brighter than the background."""
     entered: bool
@@ -114,8 +112,6 @@ class Track(Record):
     split_evidence: float
     merge_evidence: float
     """Two CUSUMs, in nats times seconds."""
-    cut_odds: float
-    """The log odds that the two sides of its best cut are one object."""
     part_odds: float
     """The log odds that it is a part of a neighbour."""
 
@@ -125,12 +121,12 @@ class Track(Record):
     """Those that the picture did not cut off."""
     score: float
     """A running mean of its boxes' scores."""
+    lasting_score: float
+    """The same over some seconds, from 0, with 0 for each miss."""
     confirmation: float
     """What its boxes' scores add up to, while it is tentative."""
     missed_s: float
     """The time of the detector's runs that have missed it since its last box, while it was in view."""
-    box_innovation: Annotated[Float1, 2]
-    """How far off its centre its boxes have lately been."""
     last_size: Annotated[Float1, 2]
     vote_labels: Annotated[Int1, MAX_VOTES]
     votes: Annotated[Float1, MAX_VOTES]

@@ -10,7 +10,7 @@ from streamscene.models.records import Ref, Table
 from streamscene.models.tracking.kalman import deviation, update_part
 from streamscene.models.tracking.occlusion import LayerShapes
 from streamscene.models.tracking.params import Params
-from streamscene.models.tracking.state import CENTRE, Scene, Status, Track, box_of, row_of, scale_of
+from streamscene.models.tracking.state import CENTRE, Status, Track, box_of, row_of, scale_of
 
 F = np.float32
 MIN_CELLS, MAX_CELLS = 4, 64
@@ -21,7 +21,6 @@ X, Y, LUMA, U, V, PRECISION, WEIGHT, SEEN_LUMA, SEEN_U, SEEN_V, VISIBLE, EMPTY =
 @kernel
 def match_templates(
     tracks: Table[Track],
-    scene_ref: Ref[Scene],
     params: Ref[Params],
     layers: LayerShapes,
     picture: Byte3,
@@ -30,7 +29,7 @@ def match_templates(
     occluders: Byte2,
 ) -> None:
     """Measure each published track's centre, and set its `match`."""
-    scene, p = scene_ref[0], params[0]
+    p = params[0]
     cells, depths = np.empty((EMPTY + 1, MAX_CELLS), F), np.full(len(tracks) + 1, np.inf, F)
     for row, track in enumerate(tracks):
         if track.status == Status.ACTIVE:
@@ -69,9 +68,7 @@ def match_templates(
                         best, best_x, best_y, track.match = score, dx, dy, fit
             step_x, step_y = step_x / 2, step_y / 2
         if track.match > p.min_match:
-            variance = (noise / track.match) ** 2 * (
-                p.template_variance + p.template_variance_with_flow * track.flow_quality
-            )
+            variance = (noise / track.match) ** 2 * (p.template_variance)
             update_part(track, 0, CENTRE, track.state[0, CENTRE] + best_x, variance)
             update_part(track, 1, CENTRE, track.state[1, CENTRE] + best_y, variance)
 

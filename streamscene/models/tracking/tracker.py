@@ -91,7 +91,7 @@ class Tracker:
         resolve_occlusion(self.tracks, *refs, layers, occluders.mask, owners)
         if len(layers.ids) and time - self._matched_at >= p.template_period_s:
             self._matched_at = time
-            match_templates(self.tracks, *refs, layers, picture, mask, owners, occluders.mask)
+            match_templates(self.tracks, refs[1], layers, picture, mask, owners, occluders.mask)
         if boxes:
             count, self._count = (
                 self._count,

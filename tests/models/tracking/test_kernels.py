@@ -199,11 +199,8 @@ def test_perspective_and_sizes_are_learned_by_position_for_each_kind_of_object()
             learn_perspective(scene, row, 0.1, np.log(size(row + 0.1) / size(row)), 1e6, P)
             size_prior.learn_size(scene, box(row, *shape))
     assert relative_size(scene, 85, P) == pytest.approx(size(85), rel=0.02)
-    common = [
-        size_prior.usual_size(scene, box(60, *shape), 1, P)[0] for shape in ((8, 20), (40, 16), (18, 20))
-    ]
-    assert common == pytest.approx([0.5, 0.5, 0], abs=0.06)
-    assert size_prior.usual_size(scene, box(45, 9, 19), 2, P)[1:] == pytest.approx((8, 20), 0.04)
+    logs = [size_prior.size_log_density(scene, box(60, *shape), P) for shape in ((8, 20), (40, 16), (20, 40))]
+    assert P.rare_size * np.expm1(logs) == pytest.approx([0.5, 0.5, 0], abs=0.06)
 
 
 @given(st.floats(0, 3.8))
