@@ -149,7 +149,7 @@ def test_late_boxes_are_applied_at_their_own_frame(late_frames, stages):
 
     messages = watch(lambda image, t: textured(image, path(t), RED), 7, stages=[Slow, *stages])
     assert labels_at_the_end(messages) == ["car"]
-    assert np.abs(errors(messages, path, np.arange(2.5, 6.9, 0.1))).max() < 4
+    assert np.abs(errors(messages, path, np.arange(2 + late_frames / 10, 6.9, 0.1))).max() < 4
 
 
 def test_motion_finds_a_car_before_the_detector_does_and_it_then_gets_its_label():

@@ -168,8 +168,7 @@ def test_what_a_crash_cuts_off_while_the_camera_is_turned_away_is_not_counted():
     for sample in before.source.read():
         before.step(sample)
     after.start()
-    after.restore(before.save(), [])
-    assert {each["counted"] for each in passed(after.close())} == {False}
+    assert {each["counted"] for each in passed(after.restore(before.save()))} == {False}
 
 
 def test_a_camera_that_stays_turned_loses_none_of_the_traffic_since():

@@ -17,6 +17,10 @@ GREY_RANGE = 4
 """A picture whose chroma varies by no more than this is taken to be infrared."""
 FULL_SCORE, SHADOW_SCORE = 16, 4
 CHUNK = 32
+STALE = F(-1e-3)
+"""In `candidate_seen_s`: the mean has been seen since, so the next lamp of that colour starts afresh."""
+LIT = 1
+"""In a freeze mask: under a headlight's beam. Objects have more."""
 FREEZE_STEP_S, FROZEN = 0.1, 255
 """A freeze mask says for how many such steps a pixel must stay the same before it may become background."""
 
@@ -222,9 +226,9 @@ def update(
             mean_u[x] += rate * du
             mean_v[x] += rate * dv
             # Where an object looks like a background that is still new, that may well be the object.
-            doubted = (free == 0) & (plain > 0) & (seen[x] < memory_s)
+            doubted = (frozen[x] > LIT) & (plain > 0) & (seen[x] < memory_s)
             seen[x] = seen[x] * covered if doubted else min(seen[x] + plain * free * dt, memory_s)
-            candidate_seen[x] = max(candidate_seen[x] - plain * decay, F(0))
+            candidate_seen[x] = max(candidate_seen[x] - plain * decay, STALE)
             rate = free * variance_rate * max(plain, outlier_rate)
             luma_variance[x] = _revised(luma_variance[x], dy * dy, luma_floor, variances, rate)
             chroma_variance[x] = _revised(
@@ -236,7 +240,7 @@ def update(
             if place > end:
                 break
             x = place - 1 - y * width
-            if not is_candidate(model.candidate, picture, y, x, p):
+            if candidate_seen[x] < 0 or not is_candidate(model.candidate, picture, y, x, p):
                 candidate_seen[x] = max(candidate_seen[x] - dt, F(0))
                 if candidate_seen[x] == 0:
                     for plane in range(3):

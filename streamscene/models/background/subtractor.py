@@ -6,7 +6,7 @@ import numpy as np
 from streamscene.models.background import gaussian_model, illumination, night, stabilisation
 from streamscene.models.background.components import connected_components
 from streamscene.models.background.false_positives import suppress
-from streamscene.models.background.gaussian_model import FREEZE_STEP_S, FROZEN, Update
+from streamscene.models.background.gaussian_model import FREEZE_STEP_S, FROZEN, LIT, Update
 from streamscene.models.background.params import Params
 from streamscene.models.boxes import pixel_span
 from streamscene.models.jit import Byte2, Byte3, Float2, Int2, kernel
@@ -58,7 +58,7 @@ class Subtractor:
         if self._dark and cv2.countNonZero(self._score):
             beams = night.beams(steady, model.quantised, p)
             cv2.subtract(self._score, beams, self._score)
-            cv2.max(self._freeze, beams & 1, self._freeze)
+            cv2.max(self._freeze, beams & LIT, self._freeze)
         gaussian_model.majority_filter(self._score, self.watched, mask)
         runs, blobs = connected_components(mask, self.min_area)
         changed = suppress(model, steady, self._score, self._freeze, mask, runs, blobs, self._ref)
@@ -173,7 +173,7 @@ def _paint_freeze_mask(
             abs(velocity[row, 0]) / (boxes[row, 2] - boxes[row, 0] + 1e-6),
             abs(velocity[row, 1]) / (boxes[row, 3] - boxes[row, 1] + 1e-6),
         )
-        steps = np.uint8(min(1 + p.passing_share / (FREEZE_STEP_S * passes + 1e-9), FROZEN))
+        steps = np.uint8(min(max(1 + p.passing_share / (FREEZE_STEP_S * passes + 1e-9), LIT + 1), FROZEN))
         left, right = pixel_span(box[0] - margin, box[2] + margin, width)
         top, bottom = pixel_span(box[1] - margin, box[3] + margin, height)
         for y in range(np.uint64(top), np.uint64(bottom)):

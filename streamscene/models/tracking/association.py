@@ -365,7 +365,11 @@ def _update(track: Track, scene: Scene, p: Params, box: Box, score: float) -> No
             jitter = min(abs(np.log(size / track.last_size[axis])), 3 * scene.jitter[axis] + 0.01)
             scene.jitter[axis] += p.jitter_rate * (jitter - scene.jitter[axis])
         track.last_size[axis] = size
-        track.covariance[axis, CENTRE, CENTRE] += track.drift_variance * area(before)
+        # Features may be on the ground. Then the innovation persists, and it is P that is wrong.
+        innovation = middle(box, axis) - middle(before, axis)
+        track.box_innovation[axis] += _score_rate(scene, p) * (innovation - track.box_innovation[axis])
+        lasting = scene.has_pixels * p.box_innovation_gain * max(track.box_innovation[axis] ** 2 - noise, 0.0)
+        track.covariance[axis, CENTRE, CENTRE] += track.drift_variance * area(before) + lasting
         track.covariance[axis, SIZE, SIZE] += (
             (p.carried_resize * size) ** 2 * min(track.no_box_s, 1.0) * scene.has_pixels
         )

@@ -35,6 +35,7 @@ def set_box(track: Track, box: Box, p: Params) -> None:
         covariance[CENTRE, CENTRE], covariance[SIZE, SIZE] = variance, 4 * variance
         for i in range(3):
             covariance[i, (i + 1) % 3] = covariance[(i + 1) % 3, i] = 0.0
+        track.edge_innovation[axis] = track.edge_innovation[axis + 2] = 0.0
 
 
 @subkernel

@@ -41,8 +41,7 @@ class Params(Record):
     search_error_cap: float = 30.0
     drift_tolerance_px: float = 0.47
     drift_tolerance: float = 0.041
-    growth_noise: float = 0.021
-    growth_per_speed: float = 5.6
+    growth_noise: float = 0.03
     step_outlier: float = 2.0
     flow_noise_px: float = 0.032
     min_fill_to_mask: float = 0.31
@@ -297,3 +296,10 @@ class Params(Record):
     lasting_score_s: float = 3.0
     lasting_weight: float = 0.9
     lasting_scatter: float = 0.1
+    box_innovation_gain: float = 0.5
+    own_growth: float = 0.25
+    growth_memory_s: float = 0.7
+    edge_slip: float = 1.3
+    innovation_memory_s: float = 0.75
+    innovation_gain: float = 1.4
+    flowless_freedom: float = 0.11

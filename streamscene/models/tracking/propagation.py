@@ -218,10 +218,14 @@ def _credibility(track: Track, feature: Feature, p: Params) -> float:
 def _fit_similarity(
     track: Track, scene: Scene, p: Params, guess: Shift, per_row: float
 ) -> tuple[Shift, float, Shift]:
-    """Iteratively reweighted least squares with Cauchy weights. Perspective is the prior on the scale."""
-    scale, (tx, ty), growth = scale_of(track), guess, per_row * guess[1]
+    """Iteratively reweighted least squares with Cauchy weights. 
+
+    The prior on the change of scale is the perspective, and how the track has lately departed from it.
+    """
+    scale, dt, (tx, ty), growth = scale_of(track), scene.dt, guess, per_row * guess[1]
     tolerance = p.drift_tolerance_px + p.drift_tolerance * scale
-    prior = 1 / (p.growth_noise**2 * scene.dt * (1 + p.growth_per_speed * speed_of(track) / scale))
+    prior, sums = 1 / (p.growth_noise**2 * dt), track.growth_sums
+    own_growth = dt * sums[0] / (sums[1] + (p.own_growth * (speed_of(track) / scale + 0.01)) ** -2)
     a = b = c = determinant = 1.0
     measured = precision = 0.0
     for turn in range(3):
@@ -246,10 +250,12 @@ def _fit_similarity(
         determinant = a * c - b * b
         kx, ky = (c * ax - b * ay) / determinant, (a * ay - b * ax) / determinant
         precision, measured = max(ss - kx * ax - ky * ay, 0.0), rs - kx * rx - ky * ry
-        growth = (measured + prior * per_row * ty) / (precision + prior)
+        growth = (measured + prior * (per_row * ty + own_growth)) / (precision + prior)
         tx, ty = (c * rx - b * ry) / determinant - kx * growth, (a * ry - b * rx) / determinant - ky * growth
-    if track.status == Status.ACTIVE and precision > 0:
-        weight = p.perspective_rate * precision * prior / (precision + prior)
-        learn_perspective(scene, box_of(track)[3], ty, measured / precision, weight, p)
+    weight, keep = precision * prior / (precision + prior), np.exp(-dt / p.growth_memory_s)
+    measured /= precision + 1e-9
+    sums[0], sums[1] = keep * sums[0] + weight * dt * (measured - per_row * ty), keep * sums[1] + weight * dt**2
+    if track.status == Status.ACTIVE:
+        learn_perspective(scene, box_of(track)[3], ty, measured, p.perspective_rate * weight, p)
     floor = p.flow_noise_px**2
     return (tx, ty), growth, (c / determinant + floor, a / determinant + floor)

@@ -226,8 +226,10 @@ def _measure(
         elif growth < 0 and _is_hidden(tracks, row, near, edge, extent[edge], occluders, p):
             continue
         elif _contact(mask, extent, edge) > p.max_contact * side(extent, 1 - axis):
-            track.touching += 1
-            continue
+            # Unless the whole box has merely slipped, what lies beyond is something else.
+            if growth <= 0 or growth + overhang(extent, box, (edge + 2) % 4) > p.edge_slip * np.sqrt(noise):
+                track.touching += 1
+                continue
         else:
             free += 1
         variance = noise
@@ -235,10 +237,8 @@ def _measure(
             if track.fill < p.min_fill_to_measure:
                 continue
             variance *= p.detected_edge_noise**2
-        elif young:
-            inflate_edge(track, edge, growth**2)
-        elif track.age_s < p.young_s:
-            inflate_edge(track, edge, (p.young_resize * scale) ** 2 * dt)
+        else:
+            _adapt_edge(track, edge, growth, noise, dt, p)
         surprise = 0.0 if young else growth**2 / (edge_variance(track, edge) + variance)
         outlier = p.shrink_outlier if growth < 0 else p.growth_outlier
         update_edge(track, edge, extent[edge], variance * (1 + surprise / outlier))
@@ -252,6 +252,20 @@ def _measure(
             step = (1 - track.flow_quality) * (low if abs(low) < abs(high) else high)
             track.travel[axis] += step
             track.path_length += abs(step)
+
+
+@inlined
+def _adapt_edge(track: Track, edge: int, innovation: float, noise: float, dt: float, p: Params) -> None:
+    """Inflate P for an innovation that persists, and while the object's size is still being found."""
+    rate = min(1.0, dt / p.innovation_memory_s)
+    track.edge_innovation[edge] += rate * (innovation - track.edge_innovation[edge])
+    variance = rate * p.innovation_gain * max(0.0, track.edge_innovation[edge] ** 2 - noise)
+    if track.status == Status.TENTATIVE:
+        # With no optical flow, the edges must also measure the velocity.
+        variance += innovation**2 * min(1.0, 4 * track.flow_quality + p.flowless_freedom)
+    elif track.age_s < p.young_s:
+        variance += (p.young_resize * scale_of(track)) ** 2 * dt
+    inflate_edge(track, edge, variance)
 
 
 @inlined

@@ -83,6 +83,8 @@ class Track(Record):
     """From 0 to 1: how well this frame's features pinned its motion down."""
     scatter: float
     """The mean speed at which its features drift across its box."""
+    growth_sums: Annotated[Float1, 2]
+    """Of a regression for how fast its log size changes, beyond what the perspective explains."""
     match: float
     """How well its layer's template fitted when it was last tried."""
     drift_variance: float
@@ -97,6 +99,8 @@ class Track(Record):
     """The area of that foreground."""
     fill: float
     """The usual share of its box that is foreground."""
+    edge_innovation: Annotated[Float1, 4]
+    """Per edge: how far outside the box the foreground has lately ended."""
     light: float
     """At night, the share of its foreground that is brighter than the background."""
     entered: bool
@@ -127,6 +131,8 @@ class Track(Record):
     """What its boxes' scores add up to, while it is tentative."""
     missed_s: float
     """The time of the detector's runs that have missed it since its last box, while it was in view."""
+    box_innovation: Annotated[Float1, 2]
+    """How far off its centre its boxes have lately been."""
     last_size: Annotated[Float1, 2]
     vote_labels: Annotated[Int1, MAX_VOTES]
     votes: Annotated[Float1, MAX_VOTES]

@@ -93,6 +93,7 @@ def test_optical_flow_finds_a_known_shift_and_scale_under_a_change_of_light(seed
         for each in (texture, cv2.warpAffine(texture, move, (WIDTH, HEIGHT), flags=cv2.INTER_CUBIC) + light)
     )
     rig = Rig((30, 20, 90, 70))
+    rig.refs[1][0].growth_noise = 1.0  # no prior
     rig.paint()
     select_features(rig.tracks, *rig.refs, before, NO_MASK, rig.owners)
 
@@ -178,7 +179,7 @@ def test_a_template_is_matched_only_where_no_nearer_layer_covers_it():
         )
         rig.tracks["covariance"][1, :, 0, 0] = 25
         rig.paint(layers)
-        match_templates(rig.tracks, *rig.refs, layers, picture, NO_MASK, rig.owners, rig.occluders.mask)
+        match_templates(rig.tracks, rig.refs[1], layers, picture, NO_MASK, rig.owners, rig.occluders.mask)
         assert box_of(rig.tracks[1])[0] == pytest.approx(22, abs=1.2)
         matches.append(rig.tracks[1].match)
     assert matches[0] == pytest.approx(14 / 24, abs=0.1)
