@@ -1,4 +1,4 @@
-"""HOTA (Luiten and others, 2021), from its definition. TrackEval needs a build of OpenCV that ours excludes."""
+"""HOTA (Luiten and others, 2021), from its definition. TrackEval needs another build of OpenCV."""
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment

@@ -41,20 +41,20 @@ Ref = Table
 
 
 @cache
-def dtype_of(kind: type[Record]) -> np.dtype[Any]:
+def dtype_of(kind: type) -> np.dtype[Any]:
     fields = [(name, *_layout(hint)) for name, hint in get_type_hints(kind, include_extras=True).items()]
     return np.dtype((np.record, np.dtype(fields, align=True)))
 
 
 def new_table(kind: type[R], length: int) -> Table[R]:
     """Filled with zeros."""
-    return cast(Table[R], np.zeros(length, dtype_of(kind)))
+    return cast(Table[R], np.zeros(length, dtype_of(cast(type, kind))))
 
 
 def new_ref(values: R) -> Ref[R]:
     """With the attributes that this instance or its class has, and zeros elsewhere."""
     ref = new_table(type(values), 1)
-    for name in dtype_of(type(values)).names or ():
+    for name in np.asarray(ref).dtype.names or ():
         if hasattr(values, name):
             setattr(ref[0], name, getattr(values, name))
     return ref

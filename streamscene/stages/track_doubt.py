@@ -23,6 +23,10 @@ log = logging.getLogger(__name__)
 
 
 class DoubtLog:
+    _end: float
+    _watched_s: float
+    _doubt_s: float
+
     def __init__(self, stage: Stage) -> None:
         self._stage = stage
         self._reasons: tuple[str, ...] = ()

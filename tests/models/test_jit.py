@@ -45,7 +45,8 @@ from numba.core import event
 from streamscene.models.jit import KERNELS
 
 for gives in [ss.Frame], [ss.Frame, ss.Detections], [ss.Detections], [ss.Tracks]:
-    scene = ss.Junction(size=(320, 240), fps=8, duration_s=40, gives=gives, per_minute=90, night=len(gives) > 1)
+    night = len(gives) > 1
+    scene = ss.Junction(size=(320, 240), fps=8, duration_s=40, gives=gives, per_minute=90, night=night)
     pipeline = ss.Pipeline(scene)
     pipeline.start()
     before = [len(each.signatures) for each in KERNELS]

@@ -56,7 +56,7 @@ def test_scores_of_any_range_become_0_to_1(saved, given, scores):
 
 @pytest.mark.parametrize("separator", ",;\t")
 def test_labels_are_read_in_lower_case_and_may_be_missing(saved, separator):
-    text = 'Frame,id,left,top,width,height,score,Label\n1,-1,1,1,5,5,1, Car\n\n1,-1,1,1,5,5,1,\n1,-1,1,1,5,5,1,"fire engine"\n'
+    text = 'Frame,left,top,width,height,Label\n1,1,1,5,5, Car\n\n1,1,1,5,5,\n1,1,1,5,5,"fire engine"\n'
     (found,) = next(ss.open_source(saved(text.replace(",", separator)), fps=10).read()).values
     assert found.labels == ["car", None, "fire engine"]
 

@@ -45,7 +45,7 @@ class OnnxStage(ss.Stage):
         return self._no_boxes if found is None and not self._last else found
 
     def _decide(self, moment: ss.Moment, frame: ss.Frame) -> ss.Detections | None:
-        """Start a run if the picture has changed. Returns boxes of this very frame, if there are any by now."""
+        """Start a run if the picture has changed. Returns this frame's boxes, if they are ready."""
         gate = self._gate = self._gate or MotionGate(frame, self.config.ignore)
         cells, last = gate.cells(frame), self._last
         # The comparison is with the picture that the model last saw, so that slow motion adds up.

@@ -31,7 +31,7 @@ def as_detections(blobs: Int2, across: float, down: float) -> tuple[Float2, Floa
 
 @subkernel
 def connect(runs: Int2, min_area: int, min_thick_runs: int) -> tuple[Int2, Int2]:
-    """Gather runs of the same GROUP, given in reading order, into blobs. The table of runs is rewritten in place."""
+    """Gather runs of the same GROUP, given in reading order, into blobs. It rewrites the runs in place."""
     parent = np.empty(len(runs), np.int64)
     for run in range(len(runs)):
         parent[run] = run

@@ -207,12 +207,9 @@ def update(
     variance_rate = F(min(0.5, step.dt / min(step.age_s + p.variance_prior_s, p.variance_memory_s)))
     drift = F((step.gain - 1) * min(1.0, step.dt / p.mean_memory_s))
     memory_s, decay, outlier_rate = F(p.mean_memory_s), F(p.candidate_decay * dt), F(p.foreground_in_variance)
-    luma_floor, chroma_floor, variances = (
-        F((p.exposure * p.luma_floor) ** 2),
-        F((p.exposure * p.chroma_floor) ** 2),
-        F(p.variances),
-    )
-    covered = F(1 - min(1.0, p.covered_decay * dt))
+    luma_floor, chroma_floor = F((p.exposure * p.luma_floor) ** 2), F((p.exposure * p.chroma_floor) ** 2)
+    variances = F(p.variances)
+    covered = F(1 - min(1.0, p.covered_decay * step.dt))
     for y in range(step.first_row, height, step.row_step):
         luma, u, v, found, frozen = picture[0, y], picture[1, y], picture[2, y], mask[y], freeze[y]
         mean_luma, mean_u, mean_v = model.mean[0, y], model.mean[1, y], model.mean[2, y]
@@ -229,7 +226,7 @@ def update(
             doubted = (frozen[x] > LIT) & (plain > 0) & (seen[x] < memory_s)
             seen[x] = seen[x] * covered if doubted else min(seen[x] + plain * free * dt, memory_s)
             candidate_seen[x] = max(candidate_seen[x] - plain * decay, STALE)
-            rate = free * variance_rate * max(plain, outlier_rate)
+            rate = free * variance_rate * (outlier_rate if found[x] else F(1))
             luma_variance[x] = _revised(luma_variance[x], dy * dy, luma_floor, variances, rate)
             chroma_variance[x] = _revised(
                 chroma_variance[x], du * du + dv * dv, chroma_floor, variances, rate

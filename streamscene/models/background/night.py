@@ -13,7 +13,7 @@ NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
 def exposure(picture: Byte3, p: Params) -> float:
-    """The scene's contrast against daylight's, up to 1. It goes by the brighter part, which a queue spares."""
+    """The scene's contrast against daylight's, up to 1. The upper quartile ignores dark vehicles."""
     samples = np.sort(picture[0, ::16, ::16], axis=None)
     brightness = samples[3 * len(samples) // 4]
     return float(np.clip((float(brightness) - VIDEO_BLACK) / p.daylight_level, p.min_exposure, 1.0))
@@ -27,7 +27,7 @@ def denoised(picture: Byte3) -> Byte3:
 
 
 def beams(picture: Byte3, background: Byte3, p: Params) -> Byte2:
-    """Where the picture is brighter than the background, with no sharp edge near and no lamp: 255, or else 0."""
+    """255 where the picture is brighter than the background, with no sharp edge or lamp near; or else 0."""
     table = (LOG_STEPS * np.log1p(np.maximum(np.arange(256) - VIDEO_BLACK, 0) / p.beam_offset)).astype(
         np.uint8
     )

@@ -1,4 +1,4 @@
-"""Video stabilisation: the picture's shift from its background, by block matching and one Lucas-Kanade step."""
+"""Video stabilisation: the shift from the background, by block matching and one Lucas-Kanade step."""
 
 import numpy as np
 

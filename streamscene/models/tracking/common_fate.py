@@ -187,12 +187,12 @@ def _oversize(box: Box, scene: Scene, p: Params) -> float:
 @inlined
 def _differs(pictures: Pictures, y: int, x: int, p: Params) -> bool:
     """Whether a pixel differs from the background at all, if only too faintly to be foreground."""
-    difference = 0
+    difference = np.int64(0)
     for plane in range(3):
         difference += abs(
             np.int64(pictures.picture[plane, y, x]) - np.int64(pictures.background[plane, y, x])
         )
-    return difference > p.faint_levels
+    return bool(difference > p.faint_levels)
 
 
 @subkernel

@@ -120,7 +120,7 @@ def _cut(
     owners: Short2,
     by_mask: bool,
 ) -> float:
-    """Give the feature the patch around a pixel corner. Returns the share of its window that is the track's."""
+    """Give the feature the patch around a pixel corner. Returns the track's share of its window."""
     feature.x, feature.y, feature.patch_travel = x, y, 0.0
     count = 0
     for i in range(PATCH):

@@ -231,7 +231,7 @@ def _is_shown(track: Track, scene: Scene, p: Params) -> bool:
         return track.score > p.boxes_only_min_score if boxed else active and overdue_s < grace_s
     if not (active or boxed) or track.unseen_in_view_s >= p.coast_in_view_s or track.unseen_s >= p.coast_s:
         return False
-    # A detector's misses come in runs. They count for less against what it saw for long, and flow still follows.
+    # Misses come in bursts, so they count for less against an object that was long detected and is followed.
     rigid = track.flow_quality / (1 + (track.scatter / scale_of(track) / p.lasting_scatter) ** 2)
     score = track.score + p.score_hysteresis * active + p.lasting_weight * track.lasting_score * rigid
     if not track.detections or score > p.min_shown_score:

@@ -87,8 +87,8 @@ def follow(feature: Feature, luma: Byte2, x: float, y: float, scratch: Single2, 
         bias = offset / total
         bx, by = (ex - sx * bias) / total, (ey - sy * bias) / total
         dx, dy = (xy * by - c * bx) / determinant, (xy * bx - a * by) / determinant
-        residual = max(squares / total - bias * bias + bx * dx + by * dy, 0.0)
-        x, y = x + dx, y + dy
+        residual = max(float(squares / total - bias * bias + bx * dx + by * dy), 0.0)
+        x, y = x + float(dx), y + float(dy)
         if dx * dx + dy * dy < p.flow_converged_px**2:
             break
     feature.step[0], feature.step[1] = x - feature.x, y - feature.y
@@ -110,11 +110,11 @@ def _set_information(feature: Feature, xx: float, xy: float, yy: float, variance
 @inlined
 def coarse_error(feature: Feature, luma: Byte2, column: int, row: int) -> float:
     """The weighted mean absolute difference of a quarter of the window, at a whole pixel."""
-    total = weights = 0
+    total = weights = np.int64(0)
     for i in range(1, PATCH - 1, 2):
         for j in range(1 + i // 2 % 2, PATCH - 1, 2):
             seen = np.int64(luma[np.uint64(row - HALF + i), np.uint64(column - HALF + j)])
             weight = np.int64(feature.weights[i * PATCH + j])
             total += weight * abs(seen - np.int64(feature.patch[i * PATCH + j]))
             weights += weight
-    return total / weights
+    return float(total / weights)

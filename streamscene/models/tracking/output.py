@@ -17,9 +17,10 @@ Report = tuple[Int1, Float2, Float2, Int1, Bool1, Int1, Int1]
 def report(
     rows: Table[Track], count: int, scene_ref: Ref[Scene], params: Ref[Params], wanted: Bool1
 ) -> tuple[Report, int, int, int]:
-    """Also returns the number of rows left, the next id and the bits of doubt. `wanted` says for each label whether its tracks are published.
+    """Also returns the number of rows left, the next id and the bits of doubt.
 
-    The rows after those are kept blank, and the last is never used.
+    `wanted` says for each label whether its tracks are published. The rows after those left are kept blank,
+    and the last is never used.
     """
     scene, p = scene_ref[0], params[0]
     diagnose(rows[:count], scene, p)

@@ -177,7 +177,7 @@ def _follow_all(track: Track, scene: Scene, p: Params, picture: Byte3, shift: Sh
 
 @subkernel
 def _block_match(track: Track, p: Params, picture: Byte3, guess: Shift, spread: float) -> Shift:
-    """The most probable whole shift of a few features together: on a coarse grid, and then around its best."""
+    """The most probable whole shift of a few features together: on a coarse grid, then around its best."""
     luma, count = picture[0], track.feature_count
     reach = min(p.search_sigmas * spread, p.max_search * scale_of(track), p.max_search_px)
     stride, best, least = max(1, count // int(p.search_features)), guess, np.inf
@@ -218,7 +218,7 @@ def _credibility(track: Track, feature: Feature, p: Params) -> float:
 def _fit_similarity(
     track: Track, scene: Scene, p: Params, guess: Shift, per_row: float
 ) -> tuple[Shift, float, Shift]:
-    """Iteratively reweighted least squares with Cauchy weights. 
+    """Iteratively reweighted least squares with Cauchy weights.
 
     The prior on the change of scale is the perspective, and how the track has lately departed from it.
     """
@@ -254,7 +254,10 @@ def _fit_similarity(
         tx, ty = (c * rx - b * ry) / determinant - kx * growth, (a * ry - b * rx) / determinant - ky * growth
     weight, keep = precision * prior / (precision + prior), np.exp(-dt / p.growth_memory_s)
     measured /= precision + 1e-9
-    sums[0], sums[1] = keep * sums[0] + weight * dt * (measured - per_row * ty), keep * sums[1] + weight * dt**2
+    sums[0], sums[1] = (
+        keep * sums[0] + weight * dt * (measured - per_row * ty),
+        keep * sums[1] + weight * dt**2,
+    )
     if track.status == Status.ACTIVE:
         learn_perspective(scene, box_of(track)[3], ty, measured, p.perspective_rate * weight, p)
     floor = p.flow_noise_px**2

@@ -28,7 +28,7 @@ TAIL_DEGREES = 5
 
 @subkernel
 def likeliest_lost(tracks: Table[Track], track: Track, scene: Scene, p: Params) -> tuple[int, float]:
-    """The row of the unseen track that this one most likely is, or -1; and the log odds against a new object."""
+    """The row of the unseen track that this one most likely is, or -1; and the log odds of that."""
     view, best, most = view_of(scene), -1, 0.0
     prior = p.return_odds - np.log(birth_density(scene, box_of(track), p) / area(view))
     for row, old in enumerate(tracks):

@@ -1,6 +1,7 @@
-"""Latency compensation for late boxes that no track accounts for: optical flow through the stored pictures."""
+"""Latency compensation for a late box that has no track yet: optical flow through the stored pictures."""
 
 from collections import deque
+from copy import copy
 
 import numpy as np
 
@@ -41,7 +42,7 @@ class Replay:
         """Where boxes of an earlier time are in the present picture. It overwrites `owners`."""
         pictures = [*(each for each in self._pictures if since - STEP_S / 2 <= each[0] < now[0]), now]
         carried, tracks = corners.copy(), new_table(Track, min(len(corners), MAX_BOXES))
-        rows, refs = np.asarray(tracks), (np.copy(refs[0]), refs[1])
+        rows, refs = np.asarray(tracks), (copy(refs[0]), refs[1])
         refs[0][0].time = pictures[0][0]
         _initiate_all(tracks, corners, refs[1])
         for time, picture in pictures:

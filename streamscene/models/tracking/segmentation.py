@@ -54,7 +54,7 @@ class Blobs(NamedTuple):
 
     mask: Byte2
     runs: Int2
-    count: int
+    number: int
     min_area: int
     background: Byte3
     background_age_s: float
@@ -114,7 +114,7 @@ def _cut_runs(tracks: Table[Track], blobs: Blobs, owners: Short2) -> Int2:
 
     A tentative track also takes what nobody owns of a blob in which no confirmed track has a share.
     """
-    runs, adopter, total = blobs.runs, np.zeros(blobs.count, np.int64), 0
+    runs, adopter, total = blobs.runs, np.zeros(blobs.number, np.int64), 0
     for run in range(len(runs)):
         y, blob, last = np.uint64(runs[run, ROW]), runs[run, LABEL], -1
         for x in range(np.uint64(runs[run, START]), np.uint64(runs[run, STOP])):

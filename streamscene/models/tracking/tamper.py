@@ -14,7 +14,7 @@ DESCRIPTOR_SIZE = 64, 48
 EDGE_STRENGTH = 24.0
 """In grey levels of Sobel's filter: the gradient that counts as half an edge."""
 MIN_EDGE, MIN_DETAIL = 0.2, 0.4
-"""A picture with edges in less than the second share of it is no view: darkness, fog or a "no signal" card."""
+"""With edges in less than the second share of it, a picture is no view: darkness, fog or "no signal"."""
 CHECK_PERIOD_S = 0.5
 STEADY_S = 5.0
 """How long another view must last before it is reported."""

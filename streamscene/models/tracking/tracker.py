@@ -1,4 +1,4 @@
-"""A multi-object tracker that fuses three kinds of evidence: optical flow, a detector's boxes and foreground."""
+"""A multi-object tracker that fuses optical flow, a detector's boxes and foreground."""
 
 from typing import Any
 
@@ -72,19 +72,15 @@ class Tracker:
     ) -> Report:
         refs, owners, occluders, p = self._refs, self._owners, self._occluders, self.params
         propagate(self.tracks, *refs, time, picture, blobs.background_age_s if blobs else -1.0, *routes)
-        carried = boxes.corners if boxes else None
+        carried = boxes.corners if boxes else NO_REPORT[1]
         if self._replay and picture.size:
             if boxes and boxes.time < time and len(boxes.scores):
                 carried = self._replay.carry(
                     boxes.corners, boxes.time, (time, picture), refs, occluders.mask, owners
                 )
             self._replay.store(time, picture)
-        if not (
-            self._count
-            or boxes
-            or self.doubt
-            or (blobs and (blobs.count or blobs.background_age_s < p.doubt_restart_s))
-        ):
+        calm = not blobs or not (blobs.number or blobs.background_age_s < p.doubt_restart_s)
+        if calm and not (self._count or boxes or self.doubt):
             return NO_REPORT
         mask = blobs.mask if blobs else NO_MASK
         rows = self._reserve(2 * (self._count + (len(boxes.scores) if boxes else 0) + MAX_BIRTHS))
@@ -93,10 +89,8 @@ class Tracker:
             self._matched_at = time
             match_templates(self.tracks, refs[1], layers, picture, mask, owners, occluders.mask)
         if boxes:
-            count, self._count = (
-                self._count,
-                associate(rows, self._count, *refs, boxes, carried, picture, mask),
-            )
+            count = self._count
+            self._count = associate(rows, count, *refs, boxes, carried, picture, mask)
             if self._count > count:
                 resolve_occlusion(self.tracks, *refs, layers, occluders.mask, owners)
         if blobs:
