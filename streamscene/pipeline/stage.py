@@ -91,11 +91,9 @@ class Stage:
         return work
 
     def _join(self, name: str, config: Any, outbox: Outbox, *, live: bool, folder: Path | None) -> None:
-        self.name, self.config, self.camera, self.live, self.folder = (
-            name,
-            config,
-            outbox.camera,
-            live,
-            folder,
-        )
+        self.name = name
+        self.config = config
+        self.camera = outbox.camera
+        self.live = live
+        self.folder = folder
         self._outlet, self._besides = outbox, []

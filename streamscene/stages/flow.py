@@ -135,11 +135,9 @@ class FlowStage(Stage):
             return
         if saved["version"] != STATE_VERSION:
             raise ValueError(f"it is of version {saved['version']}, not {STATE_VERSION}")
-        self._epoch, self._alarm.tracks, self._alarm.peaks[:] = (
-            saved["epoch"],
-            saved["tracks"],
-            saved["peaks"],
-        )
+        self._epoch = saved["epoch"]
+        self._alarm.tracks = saved["tracks"]
+        self._alarm.peaks[:] = saved["peaks"]
         self._alarm.review()
         if saved["horizon_s"] == self.config.horizon_s:
             self._blends.view(np.float64)[:] = saved["blends"]
@@ -153,14 +151,10 @@ class FlowStage(Stage):
         count, rows, columns, _ = routes.field.shape
         if count > MAX_FLOWS:
             raise ValueError(f"it can follow {MAX_FLOWS} flows, and was given {count}")
-        mesh, field = (
-            Mesh(*routes.size, columns - 1, rows - 1),
-            routes.field.reshape(count, rows * columns, 3),
-        )
-        self._routes, self._atlas = (
-            routes,
-            Atlas(mesh, routes.paths, routes.forbidden, routes.one_way, routes.cover, field),
-        )
+        mesh = Mesh(*routes.size, columns - 1, rows - 1)
+        field = routes.field.reshape(count, rows * columns, 3)
+        self._routes = routes
+        self._atlas = Atlas(mesh, routes.paths, routes.forbidden, routes.one_way, routes.cover, field)
         self._flow_ids = np.concatenate(([0], routes.ids))
         self._living_ids = np.where(np.r_[True, routes.closed], 0, self._flow_ids)
         refit(self._atlas, self._trails, np.array(list(self._slots.values()), np.int64))
@@ -170,10 +164,8 @@ class FlowStage(Stage):
         if any(tracks.labels):
             self._labels.update(zip(tracks.ids.tolist(), tracks.labels, strict=True))
         places, findings = np.empty(len(slots), np.int64), np.empty((len(slots), found.FINDINGS))
-        boxes, measured = (
-            np.ascontiguousarray(tracks.boxes, np.float64),
-            np.ascontiguousarray(tracks.measured),
-        )
+        boxes = np.ascontiguousarray(tracks.boxes, np.float64)
+        measured = np.ascontiguousarray(tracks.measured)
         thresholds = self._alarm.thresholds if self._routes.trusted else NEVER
         state = self._atlas, self._view, self._trails, self._blends, thresholds
         if follow(*state, float(time), slots, boxes, measured, places, findings):

@@ -166,10 +166,8 @@ class PhasesStage(Stage):
 
     def _follow_view(self, events: Events) -> None:
         if any(map(says_new_view, events)):
-            held, self._held = (
-                [*self._held, *(each for each in self._passages.finished if each.away)],
-                deque(),
-            )
+            held = [*self._held, *(each for each in self._passages.finished if each.away)]
+            self._held = deque()
             self._passages.finished[:] = [each for each in self._passages.finished if not each.away]
             self._doubt(self._size)
             self._passages.finished += [each._replace(away=False) for each in held]

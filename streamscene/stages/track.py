@@ -149,11 +149,9 @@ class TrackStage(stage.Stage):
     def restore(self, saved: dict[str, Any] | None, since: Sequence[Message]) -> None:
         left_open: set[int] = set()
         if saved:
-            self._next_id, self._home_state, left_open = (
-                saved["next_id"],
-                saved["lessons"],
-                set(saved["open"]),
-            )
+            self._next_id = saved["next_id"]
+            self._home_state = saved["lessons"]
+            left_open = set(saved["open"])
             self._tamper.home = saved["view"]  # so that a turn while nobody watched is noticed too
         for event in since:
             if event["kind"] == "track.started":
@@ -200,11 +198,9 @@ class TrackStage(stage.Stage):
             log.warning(
                 "%s: no track is published: track.labels is set, and there is no detector", self.camera
             )
-        params.max_gap_s, params.max_still_s, params.start_score = (
-            config.max_gap_s,
-            config.max_still_s,
-            config.start_score,
-        )
+        params.max_gap_s = config.max_gap_s
+        params.max_still_s = config.max_still_s
+        params.start_score = config.start_score
         self._tracker = Tracker(
             (height, width),
             (moment.width / width, moment.height / height),

@@ -26,10 +26,8 @@ class Labels:
         count, known = len(detections), len(self.names)
         if count > MAX_DETECTIONS:
             raise StreamsceneError(f"{count} detections in one frame; the limit is {MAX_DETECTIONS}")
-        codes, only = (
-            np.zeros(count, np.int64),
-            self._own or frozenset(map(str.lower, detections.only_labels)),
-        )
+        codes = np.zeros(count, np.int64)
+        only = self._own or frozenset(map(str.lower, detections.only_labels))
         try:
             if detections.labels is not None:
                 codes[:] = [self._code(label) for label in detections.labels]

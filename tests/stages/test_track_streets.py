@@ -218,11 +218,9 @@ def test_it_says_when_the_frame_rate_is_too_low_for_the_speeds(fps, doubted, cap
 
 def test_it_says_when_a_crowd_has_merged():
     rng = np.random.default_rng(0)
-    starts, feet, speeds = (
-        rng.uniform(-400, 0, 90),
-        np.sort(rng.uniform(80, 170, 90)),
-        rng.uniform(20, 30, 90),
-    )
+    starts = rng.uniform(-400, 0, 90)
+    feet = np.sort(rng.uniform(80, 170, 90))
+    speeds = rng.uniform(20, 30, 90)
 
     def draw(image, t):
         for k, x in enumerate(starts + speeds * (t - 2)):

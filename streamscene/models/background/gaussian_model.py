@@ -70,11 +70,9 @@ def quantise(model: Model, first_row: int, row_step: int, params: Ref[Params]) -
     """tolerance^2 = floor^2 + variances * variance + (misregistration * gradient)^2, for these rows."""
     p = params[0]
     _, height, width = model.quantised.shape
-    variances, slip, chroma_floor = (
-        F(p.variances),
-        F(p.misregistration_px**2 / 4),
-        F((p.exposure * p.chroma_floor) ** 2),
-    )
+    variances = F(p.variances)
+    slip = F(p.misregistration_px**2 / 4)
+    chroma_floor = F((p.exposure * p.chroma_floor) ** 2)
     dark, bright = F(p.exposure * p.dark_luma_floor), F(p.exposure * p.luma_floor)
     squares = np.zeros(width, F)
     for y in range(first_row, height, row_step):
@@ -82,11 +80,9 @@ def quantise(model: Model, first_row: int, row_step: int, params: Ref[Params]) -
             mean, out = model.mean[plane, y], model.quantised[plane, y]
             for x in range(width):
                 out[x] = np.uint8(np.int32(min(mean[x] + F(0.5), F(255))))
-        above, mean, below = (
-            model.mean[0, max(y - 1, 0)],
-            model.mean[0, y],
-            model.mean[0, min(y + 1, height - 1)],
-        )
+        above = model.mean[0, max(y - 1, 0)]
+        mean = model.mean[0, y]
+        below = model.mean[0, min(y + 1, height - 1)]
         for x in range(width - 2):
             squares[x + 1] = (mean[x + 2] - mean[x]) ** 2
         variance, out = model.variance[0, y], model.quantised[LUMA_INVERSE, y]

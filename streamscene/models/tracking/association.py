@@ -324,10 +324,8 @@ def _misfit(track: Track, then: Box, box: Box, score: float, scene: Scene, p: Pa
     errors = spreads = 1.0
     for axis in range(2):
         size, covariance = side(then, axis), track.covariance[axis]
-        noise, centre = (
-            _box_noise(size, axis, score, scene, p),
-            covariance[CENTRE, CENTRE] + track.drift_variance * area(then),
-        )
+        noise = _box_noise(size, axis, score, scene, p)
+        centre = covariance[CENTRE, CENTRE] + track.drift_variance * area(then)
         if track.status == Status.TENTATIVE:  # or its unknown speed spreads its odds too thin
             centre = min(centre, (size / 2) ** 2)
         low, high = then[axis], then[axis + 2]

@@ -90,10 +90,8 @@ def common_fate(a: Region, b: Region, scene: Scene, p: Params) -> Fate:
     ) ** 2
     noise = p.slip_noise_px_s**2 + p.slip_noise**2 * area(whole)
     noise *= 1 + p.slip_short_s / (min(a.followed_s, b.followed_s) + 1e-3)
-    by_speed, by_growth = (
-        p.slip_per_speed**2 * speed2,
-        (p.slip_per_growth * growth) ** 2 * (dx * dx + dy * dy),
-    )
+    by_speed = p.slip_per_speed**2 * speed2
+    by_growth = (p.slip_per_growth * growth) ** 2 * (dx * dx + dy * dy)
     # Student's t in two dimensions, under each hypothesis.
     one = noise + by_growth + p.rigid_per_variance * (a.variance + b.variance) + p.rigid_per_speed**2 * speed2
     two = one + p.independent_per_speed**2 * speed2
@@ -222,10 +220,8 @@ def _neck(overlap: Box, axis: int, pictures: Pictures, p: Params) -> tuple[float
 def _between(one: Box, other: Box, pictures: Pictures, p: Params) -> tuple[float, float]:
     """Of what the box around two others adds to them, the shares that differ faintly and that are dark."""
     whole, (height, width) = union_box(one, other), pictures.mask.shape
-    (left, right), (top, bottom) = (
-        pixel_span(whole[0], whole[2], width),
-        pixel_span(whole[1], whole[3], height),
-    )
+    (left, right) = pixel_span(whole[0], whole[2], width)
+    (top, bottom) = pixel_span(whole[1], whole[3], height)
     samples = faint = dark = 0
     for y in range(top, bottom, 1 + (bottom - top) // MAX_LINE_SAMPLES):
         for x in range(left, right, 1 + (right - left) // MAX_LINE_SAMPLES):

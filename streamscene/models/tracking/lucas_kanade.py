@@ -35,10 +35,8 @@ def structure_tensor(feature: Feature, scratch: Single2) -> tuple[float, float, 
         template[i], weight[i] = feature.patch[i], feature.weights[i]
     total = sx = sy = xx = xy = yy = level = squares = F(0)
     for i in range(FIRST, END):
-        x, y = (
-            F(0.5) * (template[i + 1] - template[i - 1]),
-            F(0.5) * (template[i + PATCH] - template[i - PATCH]),
-        )
+        x = F(0.5) * (template[i + 1] - template[i - 1])
+        y = F(0.5) * (template[i + PATCH] - template[i - PATCH])
         w = weight[i]
         gx[i], gy[i] = w * x, w * y
         total, sx, sy = total + w, sx + w * x, sy + w * y

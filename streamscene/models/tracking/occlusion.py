@@ -125,10 +125,8 @@ def _in_front(a: Track, b: Track) -> bool:
 
 @inlined
 def _fill(owners: Short2, box: Box, owner: int) -> None:
-    (left, right), (top, bottom) = (
-        pixel_span(box[0], box[2], owners.shape[1]),
-        pixel_span(box[1], box[3], owners.shape[0]),
-    )
+    (left, right) = pixel_span(box[0], box[2], owners.shape[1])
+    (top, bottom) = pixel_span(box[1], box[3], owners.shape[0])
     for y in range(np.uint64(top), np.uint64(bottom)):
         for x in range(np.uint64(left), np.uint64(right)):
             owners[y, x] = owner

@@ -55,10 +55,8 @@ def report(
         for axis, factor in enumerate((scene.across, scene.down)):
             low = box[axis] - track.correction[axis]
             high = max(box[axis + 2] - track.correction[axis + 2], low + 1)
-            boxes[place, axis], boxes[place, axis + 2] = (
-                rounded(factor * low, 10.0),
-                rounded(factor * high, 10.0),
-            )
+            boxes[place, axis] = rounded(factor * low, 10.0)
+            boxes[place, axis + 2] = rounded(factor * high, 10.0)
             velocity[place, axis] = rounded(factor * track.state[axis, VELOCITY], 10.0)
     return (
         (ids, boxes, velocity, labels, measured, ended[0, :over], ended[1, :over]),

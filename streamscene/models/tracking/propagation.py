@@ -150,10 +150,8 @@ def _measure(
             )
             feature.displacement[axis] = keep * feature.displacement[axis] + feature.step[axis]
         feature.duration_s = keep * feature.duration_s + dt
-        drift, duration_s = (
-            drift + np.hypot(feature.drift[0], feature.drift[1]),
-            duration_s + feature.duration_s,
-        )
+        drift = drift + np.hypot(feature.drift[0], feature.drift[1])
+        duration_s = duration_s + feature.duration_s
         feature.x, feature.y = feature.x + feature.step[0], feature.y + feature.step[1]
         feature.patch_travel += abs(feature.step[0]) + abs(feature.step[1])
     track.scatter = drift / duration_s
@@ -254,10 +252,8 @@ def _fit_similarity(
         tx, ty = (c * rx - b * ry) / determinant - kx * growth, (a * ry - b * rx) / determinant - ky * growth
     weight, keep = precision * prior / (precision + prior), np.exp(-dt / p.growth_memory_s)
     measured /= precision + 1e-9
-    sums[0], sums[1] = (
-        keep * sums[0] + weight * dt * (measured - per_row * ty),
-        keep * sums[1] + weight * dt**2,
-    )
+    sums[0] = keep * sums[0] + weight * dt * (measured - per_row * ty)
+    sums[1] = keep * sums[1] + weight * dt**2
     if track.status == Status.ACTIVE:
         learn_perspective(scene, box_of(track)[3], ty, measured, p.perspective_rate * weight, p)
     floor = p.flow_noise_px**2

@@ -133,12 +133,10 @@ def _cut_runs(tracks: Table[Track], blobs: Blobs, owners: Short2) -> Int2:
             if owner != last:
                 if last >= 0:
                     cut[count - 1, STOP] = x
-                cut[count, ROW], cut[count, START], cut[count, STOP], cut[count, 4] = (
-                    y,
-                    x,
-                    runs[run, STOP],
-                    owner,
-                )
+                cut[count, ROW] = y
+                cut[count, START] = x
+                cut[count, STOP] = runs[run, STOP]
+                cut[count, 4] = owner
                 last, count = owner, count + 1
     return cut[:count]
 

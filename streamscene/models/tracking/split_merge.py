@@ -51,10 +51,8 @@ def split_and_merge(
     scene, p = scene_ref[0], params[0]
     tracks, dt = rows[:count], min(scene.time - scene.grouped_at, p.max_grouping_step_s)
     scene.grouped_at = scene.time
-    near, slices = (
-        neighbours(tracks, p.max_merge_gate, scene.night * p.lamp_reach * diagonal_of(scene) / 2),
-        np.empty((2, SLICES, 5)),
-    )
+    near = neighbours(tracks, p.max_merge_gate, scene.night * p.lamp_reach * diagonal_of(scene) / 2)
+    slices = np.empty((2, SLICES, 5))
     for row, track in enumerate(tracks):
         if not is_present(track):
             continue
@@ -191,10 +189,8 @@ def _best_cut(
                 for axis, index in ((0, j), (1, i)):
                     cell = slices[axis, index]
                     cell[0], cell[1] = min(cell[0], left), min(cell[1], top)
-                    cell[2], cell[3] = (
-                        max(cell[2], min(left + steps[0], extent[2])),
-                        max(cell[3], min(top + steps[1], extent[3])),
-                    )
+                    cell[2] = max(cell[2], min(left + steps[0], extent[2]))
+                    cell[3] = max(cell[3], min(top + steps[1], extent[3]))
                     cell[4] += 1
     best, least = (NO_BOX, NO_BOX), p.max_cusum_odds * 2
     for axis in range(2):
@@ -252,8 +248,6 @@ def _split(track: Track, born: Track, one: Box, other: Box, p: Params) -> None:
     for edge in range(4):
         track.extent[edge], born.extent[edge] = a.box[edge], b.box[edge]
     track.split_evidence = track.histogram_s = track.merge_evidence = 0.0
-    born.part_odds, born.isolated_s, track.isolated_s = (
-        -p.max_cusum_odds,
-        p.split_isolated_s,
-        p.split_isolated_s,
-    )
+    born.part_odds = -p.max_cusum_odds
+    born.isolated_s = p.split_isolated_s
+    track.isolated_s = p.split_isolated_s

@@ -117,10 +117,8 @@ def _fetch(
     _, height, width = picture.shape
     for cell in range(count):
         place_x, place_y = cells[X, cell] + F(dx), cells[Y, cell] + F(dy)
-        x, y = (
-            np.uint64(min(max(int(place_x), 0), width - 1)),
-            np.uint64(min(max(int(place_y), 0), height - 1)),
-        )
+        x = np.uint64(min(max(int(place_x), 0), width - 1))
+        y = np.uint64(min(max(int(place_y), 0), height - 1))
         for plane in range(3):
             cells[SEEN_LUMA + plane, cell] = picture[plane, y, x]
         within = (place_x >= 0) & (place_x < width) & (place_y >= 0) & (place_y < height)

@@ -83,10 +83,8 @@ def test_an_even_dimming_is_a_shadow_unless_it_is_too_dark_or_in_infrared(ratio,
 
 def test_a_lasting_colour_becomes_background_but_under_an_object_only_once_that_should_have_passed():
     old, new = np.full((3, 2, 3), 100, np.uint8), np.full((3, 2, 3), 160, np.uint8)
-    model, freeze = (
-        gaussian_model.new_model(old, PARAMS),
-        np.array([[0, 50, gaussian_model.FROZEN]] * 2, np.uint8),
-    )
+    model = gaussian_model.new_model(old, PARAMS)
+    freeze = np.array([[0, 50, gaussian_model.FROZEN]] * 2, np.uint8)
     model.seen_s[:] = P.mean_memory_s
     rows, absorbed = gaussian_model.Update(0, 1, 0.2, 60.0, 1.0), []
     for _ in range(200):

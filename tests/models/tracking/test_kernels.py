@@ -36,14 +36,12 @@ class Rig:
             kalman.initiate(track, box, P)
             track.id, track.status = number, Status.ACTIVE
         scene = Scene()
-        scene.width, scene.height, scene.across, scene.down, scene.time, scene.has_pixels = (
-            WIDTH,
-            HEIGHT,
-            1,
-            1,
-            0,
-            True,
-        )
+        scene.width = WIDTH
+        scene.height = HEIGHT
+        scene.across = 1
+        scene.down = 1
+        scene.time = 0
+        scene.has_pixels = True
         self.refs = new_ref(scene), new_ref(P)
         self.scene, self.owners = self.refs[0][0], np.zeros((HEIGHT, WIDTH), np.int16)
         self.occluders = known_occluders(np.zeros((HEIGHT, WIDTH), np.uint8))
@@ -136,11 +134,9 @@ def test_the_depth_order_overrules_the_feet():
 def test_foreground_is_shared_out_by_the_owners_and_the_rest_starts_tracks(seed):
     boxes, mask = random_boxes(np.random.default_rng(seed), 3), np.zeros((HEIGHT, WIDTH), np.uint8)
     mask[:] = 1
-    rig, (runs, blobs), picture = (
-        Rig(*boxes),
-        connected_components(mask, 9),
-        np.zeros((3, HEIGHT, WIDTH), np.uint8),
-    )
+    rig = Rig(*boxes)
+    (runs, blobs) = connected_components(mask, 9)
+    picture = np.zeros((3, HEIGHT, WIDTH), np.uint8)
     rig.paint()
     owners = np.abs(rig.owners)
     largest = [
@@ -173,10 +169,8 @@ def test_a_template_is_matched_only_where_no_nearer_layer_covers_it():
     picture[0, 20:44, 22:28] = 220
     ones, matches = np.ones((2, 8, 8), np.float32), []
     for pair in (1, 2), (2, 1):
-        rig, layers = (
-            Rig((36, 20, 60, 44), (24, 20, 48, 44)),
-            LayerShapes(np.array([1, 2]), ones, colour, ones, np.array([pair])),
-        )
+        rig = Rig((36, 20, 60, 44), (24, 20, 48, 44))
+        layers = LayerShapes(np.array([1, 2]), ones, colour, ones, np.array([pair]))
         rig.tracks["covariance"][1, :, 0, 0] = 25
         rig.paint(layers)
         match_templates(rig.tracks, rig.refs[1], layers, picture, NO_MASK, rig.owners, rig.occluders.mask)
@@ -227,13 +221,11 @@ def test_the_label_is_the_one_with_most_weight(votes):
 def test_the_table_stays_small_over_100_000_tracks():
     params = Params()
     params.max_gap_s = 0.3
-    tracker, rng, largest, ended, time = (
-        Tracker((400, 400), (1.0, 1.0), params),
-        np.random.default_rng(0),
-        0,
-        0,
-        0.0,
-    )
+    tracker = Tracker((400, 400), (1.0, 1.0), params)
+    rng = np.random.default_rng(0)
+    largest = 0
+    ended = 0
+    time = 0.0
     places = 20.0 * np.mgrid[:20, :20].reshape(2, -1).T[::2]
     while tracker.next_id <= 100_000:
         corners = np.c_[places, places + rng.uniform(4, 6, 2)]
