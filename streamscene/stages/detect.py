@@ -5,7 +5,7 @@ from typing import Annotated
 
 import cv2
 import numpy as np
-from pydantic import Field
+from pydantic import Field, TypeAdapter
 
 from streamscene.models import background
 from streamscene.models.background.components import as_detections
@@ -24,6 +24,7 @@ Polygon = Annotated[list[tuple[Share, Share]], Field(min_length=3)]
 
 Found = tuple[Foreground, Detections, Background]
 
+POLYGONS = TypeAdapter(tuple[Polygon, ...])
 MIN_AREA_PX = 9
 NO_OBJECTS = np.empty((0, 4)), np.empty((0, 2))
 
@@ -46,7 +47,7 @@ class DetectStage(stage.Stage):
 
     def start(self) -> None:
         compile_kernels(background)
-        self._also_ignored: Sequence[Sequence[tuple[float, float]]] = ()
+        self._also_ignored: tuple[Polygon, ...] = ()
         self.reset()
 
     def reset(self) -> None:
@@ -61,9 +62,8 @@ class DetectStage(stage.Stage):
         tracks: stage.Previous[Tracks],
         detections: stage.Previous[Detections],
     ) -> Found:
-        if detections is not None and detections.ignore and detections.ignore != self._also_ignored:
-            self._also_ignored = detections.ignore
-            self.reset()
+        if detections is not None and len(detections.ignore):
+            self._ignore_too(detections.ignore)
         if self._idle and self._idle[0].is_static(frame.luma, moment.time):
             return self._idle[1]
         picture = frame.scaled(self.config.pixels)
@@ -96,6 +96,12 @@ class DetectStage(stage.Stage):
         empty = not (len(blobs) or tracks) and subtractor.calm
         self._idle = (MotionGate(frame.luma, mask.shape, moment.time), found) if empty else None
         return found
+
+    def _ignore_too(self, polygons: Sequence[Sequence[tuple[float, float]]]) -> None:
+        areas = POLYGONS.validate_python([np.asarray(each).tolist() for each in polygons])
+        if areas != self._also_ignored:
+            self._also_ignored = areas
+            self.reset()
 
     def _begin(self, moment: Moment, picture: Pixels) -> Subtractor:
         _, height, width = picture.shape

@@ -77,15 +77,14 @@ class FlowStage(Stage):
     ) -> tuple[Flows, Passages]:
         if len(tracks.ended):
             # A track's last box may have changed its label.
-            ends = (event["data"] for event in events if event["kind"] == "track.ended")
-            self._labels.update(
-                (end["track"], end["label"])
-                for end in ends
-                if "label" in end and end.get("track") in self._slots
-            )
+            ends = {
+                each["data"].get("track"): each["data"] for each in events if each["kind"] == "track.ended"
+            }
             for track in tracks.ended.tolist():
                 if track in self._slots:
-                    self._finish(track)
+                    end = ends.get(track, {})
+                    self._labels[track] = end.get("label", self._labels.get(track))
+                    self._finish(track, filtered=end.get("reason") == "filtered")
         away = self._passages.away = "moved" in tracks.doubt
         if routes is None:  # Perhaps nothing takes them.
             del self._passages.finished[:-MAX_UNTAKEN]
@@ -203,7 +202,7 @@ class FlowStage(Stage):
         flow, name = int(self._flow_ids[place]), self._routes.names[place - 1] if place else None
         self._report.anomaly(track, REASONS[reason], score, flow, name, self._pixels(trail["x"], trail["y"]))
 
-    def _finish(self, track: int) -> None:
+    def _finish(self, track: int, filtered: bool = False) -> None:
         slot = self._slots.pop(track)
         trail = self._trails[slot]
         path = one_way_part(trail["path"][: trail["samples"]].copy())
@@ -214,7 +213,8 @@ class FlowStage(Stage):
         if not trusted and trail["peak"][WRONG_WAY] >= self._alarm.thresholds[WRONG_WAY]:
             against = int(self._flow_ids[trail["opposed"]])
         label, away = self._labels.pop(track, None), self._passages.away
-        self._passages.finished.append(Passage(track, path, *times, *ends, anomaly, against, label, away))
+        passage = Passage(track, path, *times, *ends, anomaly, against, label, away, filtered)
+        self._passages.finished.append(passage)
         if len(path) > 2 and len(self._routes.ids) and trusted:
             self._alarm.record(trail["peak"])
         self._trails[slot : slot + 1].view(np.uint8)[:] = 0

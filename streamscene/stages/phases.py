@@ -235,7 +235,9 @@ class PhasesStage(Stage):
     def _admit(self, count: int) -> None:
         batch, self._passages.finished[:count] = self._passages.finished[:count], []
         for passage in batch:
-            if passage.away:
+            if passage.filtered:
+                self._report.passed(passage, None, counted=False)
+            elif passage.away:
                 self._held.append(passage)
                 self._discard_held(-math.inf)
             elif self._probation:

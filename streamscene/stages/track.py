@@ -5,11 +5,13 @@ import math
 from collections.abc import Sequence
 from typing import Annotated, Any
 
+import cv2
 import numpy as np
 from pydantic import BeforeValidator, Field
 
 from streamscene.models import tracking
 from streamscene.models.jit import compile_kernels
+from streamscene.models.tracking.history import MAX_LATE_S
 from streamscene.models.tracking.occlusion import NO_LAYERS, LayerShapes
 from streamscene.models.tracking.params import Params
 from streamscene.models.tracking.propagation import NO_ROUTES
@@ -40,6 +42,8 @@ CHANGES: dict[Change, dict[str, Any]] = {
     Change.RETURNED: {"reason": "moved", "home": True},
     Change.ADOPTED: {"reason": "new_view"},
 }
+MAX_SILENT_S = 30.0
+"""With objects in view and no result from the detector, it is taken to have stopped."""
 
 log = logging.getLogger(__name__)
 
@@ -74,7 +78,9 @@ class TrackStage(stage.Stage):
         self._open: dict[int, float] = {}
         """When each open track started."""
         self._unlabelled: set[int] = set()
-        self._time = 0.0
+        self._cut_off: list[int] = []
+        """Tracks that ended with their tracker, and have yet to be in `Tracks.ended`."""
+        self._time = self._silent_s = 0.0
 
     def process(
         self,
@@ -86,15 +92,16 @@ class TrackStage(stage.Stage):
         order: Previous[Order],
         flows: Previous[Flows],
     ) -> Tracks:
-        picture = foreground.picture if foreground else frame.scaled() if frame else NO_PICTURE
-        cut_off = (
-            self._check_view(picture, moment.time) if picture.size and moment.time >= self._tamper.due else []
-        )
+        picture, time = self._picture(frame, foreground), float(moment.time)
+        if picture.size and time >= self._tamper.due:
+            self._check_view(picture, time)
         tracker, labels = self._tracker or self._begin(moment, picture, detections), self._labels
-        self._time = time = float(moment.time)
+        self._silent_s += (time - self._time) * bool(tracker.count)
+        self._time = time
         boxes = blobs = None
-        if detections is not None and not detections.blobs:
-            boxes = labels.encode(detections, tracker.scale, time)
+        if detections is not None and self._is_in_time(detections, moment):
+            boxes = None if detections.blobs else labels.encode(detections, tracker.scale, time)
+            self._silent_s = 0.0
         if found := foreground:
             blobs = Blobs(
                 found.mask,
@@ -116,14 +123,16 @@ class TrackStage(stage.Stage):
             time, picture, blobs, boxes, shapes, routes, labels.wanted
         )
 
-        doubt = ("moved",) if self._tamper.away else tracker.doubt
+        silent = ("detector",) if self._silent_s > MAX_SILENT_S else ()
+        doubt = ("moved",) if self._tamper.away else tracker.doubt + silent
         self._doubt.note(time, doubt)
-        names = [labels.names[code] for code in codes.tolist()]
-        tracks = Tracks(
-            ids, corners, velocity, names, measured, np.r_[cut_off, ended] if cut_off else ended, doubt
-        )
         for track, code in zip(ended.tolist(), ended_codes.tolist(), strict=True):
             self._end(track, code, "gone")
+        if self._cut_off:
+            ended, self._cut_off = np.r_[self._cut_off, ended], []
+        tracks = Tracks(
+            ids, corners, velocity, [labels.names[code] for code in codes.tolist()], measured, ended, doubt
+        )
         if tracker.next_id > self._next_id or (boxes and self._unlabelled):
             self._announce(tracks)
         self._next_id = tracker.next_id
@@ -131,6 +140,7 @@ class TrackStage(stage.Stage):
 
     def reset(self) -> None:
         self._stop("interrupted", self._tamper.away)
+        self._cut_off.clear()  # Every stage is reset, and ends them by itself.
         self._doubt.close()
 
     def close(self) -> None:
@@ -144,6 +154,7 @@ class TrackStage(stage.Stage):
             "open": list(self._open),
             "lessons": learned,
             "view": self._tamper.home,
+            "left_home": self._tamper.left_home,
         }
 
     def restore(self, saved: dict[str, Any] | None, since: Sequence[Message]) -> None:
@@ -153,6 +164,7 @@ class TrackStage(stage.Stage):
             self._home_state = saved["lessons"]
             left_open = set(saved["open"])
             self._tamper.home = saved["view"]  # so that a turn while nobody watched is noticed too
+            self._tamper.left_home = saved.get("left_home", False)
         for event in since:
             if event["kind"] == "track.started":
                 left_open.add(event["data"]["track"])
@@ -163,6 +175,10 @@ class TrackStage(stage.Stage):
                 self._next_id += event["data"]["lost"]
             elif says_new_view(event):
                 self._home_state = self._tamper.home = None
+                self._tamper.left_home = False
+            elif event["kind"] == "camera.changed" and "home" in event["data"]:
+                self._tamper.left_home = not event["data"]["home"]
+        self._tamper.away = self._tamper.left_home
         for track in sorted(left_open):
             self.emit("track.ended", track=track, reason="restart", duration_s=None, label=None)
 
@@ -177,16 +193,31 @@ class TrackStage(stage.Stage):
                 self._unlabelled.remove(track)
                 self.emit("track.labelled", track=track, label=label)
 
-    def _check_view(self, picture: Pixels, time: float) -> list[int]:
-        """Returns the tracks that ended: each is wholly of the home view, or wholly of others."""
+    def _picture(self, frame: Frame | None, foreground: Foreground | None) -> Pixels:
+        """`detect` chooses the size of analysis, which must hold in the frames on which it fails."""
+        picture = foreground.picture if foreground else frame.scaled() if frame else NO_PICTURE
+        if self._tracker and picture.size and picture.shape[1:] != self._tracker.shape:
+            if not foreground:
+                return np.array([cv2.resize(plane, self._tracker.shape[::-1]) for plane in picture])
+            self._stop("interrupted", self._tamper.away)
+        return picture
+
+    def _is_in_time(self, detections: Detections, moment: Moment) -> bool:
+        then = detections.moment
+        return not then or (
+            then[2:] == moment[2:] and then.time >= max(self._began, moment.time - MAX_LATE_S)
+        )
+
+    def _check_view(self, picture: Pixels, time: float) -> None:
+        """Each track is wholly of the home view, or wholly of others."""
         was_away = self._tamper.away
         changes = self._tamper.check(picture[0], time, self._tracker.covered() if self._tracker else 0.0)
         for change in changes:
             self.emit("camera.changed", **CHANGES[change])
         if Change.ADOPTED in changes:
             self._home_state = None
-            return []
-        return self._stop("moved", was_away) if self._tamper.away != was_away else []
+        elif self._tamper.away != was_away:
+            self._stop("moved", was_away)
 
     def _begin(self, moment: Moment, picture: Pixels, detections: Detections | None) -> Tracker:
         shrink = max(1.0, math.sqrt(moment.width * moment.height / ANALYSIS_PIXELS))
@@ -194,6 +225,7 @@ class TrackStage(stage.Stage):
         width = picture.shape[2] or math.ceil(moment.width / shrink)
         config, params = self.config, Params()
         has_detector = detections is None or not detections.blobs
+        self._began = self._time = float(moment.time)
         if config.labels and not has_detector:
             log.warning(
                 "%s: no track is published: track.labels is set, and there is no detector", self.camera
@@ -212,18 +244,19 @@ class TrackStage(stage.Stage):
             self._tracker.load_state(self._home_state)
         return self._tracker
 
-    def _stop(self, reason: str, away: bool) -> list[int]:
-        """End every track, and return their ids."""
+    def _stop(self, reason: str, away: bool) -> None:
+        """End every track."""
         tracker, self._tracker, ended = self._tracker, None, list(self._open)
         if tracker:
             codes = tracker.labels()
             for track in ended:
                 self._end(track, codes.get(track, 0), reason)
             self._home_state = self._home_state if away else tracker.state_dict()
-        return ended
+        self._cut_off += ended
 
     def _end(self, track: int, code: int, reason: str) -> None:
         self._unlabelled.discard(track)
+        reason = reason if self._labels.wanted[code] else "filtered"
         duration_s = round(self._time - self._open.pop(track), 3)
         self.emit(
             "track.ended", track=track, reason=reason, duration_s=duration_s, label=self._labels.names[code]

@@ -10,11 +10,12 @@ REPORT_PERIOD_S = 60.0
 REPEAT_S = 1.0
 """Doubt is repeated while it lasts, since a publisher forgets it at each reconnect."""
 MAX_FRAME_S = 5.0
-"""A longer step is a gap in the stream, and was not watched."""
+"""The rest of a longer step is a gap in the stream, and was not watched."""
 WARN_AFTER_S, WARNING_PERIOD_S = 5.0, 3600.0
 ADVICE = {
     "background": "the background does not fit the picture, so moving objects are missed",
     "crowd": "objects overlap too much to be told apart by their motion; a detector would help",
+    "detector": "the detector gives no boxes, or gives them too late, so new tracks get no label",
     "frame_rate": "the frame rate is too low for how fast things move, so counts are wrong",
     "moved": "the camera has turned away from its usual view, and counts nothing meanwhile",
 }
@@ -37,13 +38,13 @@ class DoubtLog:
     def note(self, time: float, reasons: tuple[str, ...]) -> None:
         """The reasons hold since the frame before."""
         dt, self._end = time - self._end, time
-        if dt <= MAX_FRAME_S:
-            self._watched_s += dt
-            if reasons:
-                self._doubt_s += dt
-                self._by_reason.update(dict.fromkeys(reasons, dt))
-        elif math.isnan(dt):
-            self._start = time
+        if math.isnan(dt):
+            self._start, dt = time, 0.0
+        dt = min(dt, MAX_FRAME_S)
+        self._watched_s += dt
+        if reasons:
+            self._doubt_s += dt
+            self._by_reason.update(dict.fromkeys(reasons, dt))
         if reasons != self._reasons or (reasons and time - self._published_at >= REPEAT_S):
             self._reasons, self._published_at = reasons, time
             self._stage.publish("track.doubt", reasons=list(reasons))

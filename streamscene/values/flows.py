@@ -53,6 +53,8 @@ class Passage(NamedTuple):
     label: str | None = None
     away: bool = False
     """Whether the camera had turned away from its home view."""
+    filtered: bool = False
+    """Whether its label turned out not to be one of those that the user asked for."""
 
 
 @dataclass(slots=True)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import streamscene as ss
+from streamscene.models.background.subtractor import Subtractor
 from tests.street import (
     BLUE,
     RED,
@@ -11,6 +12,7 @@ from tests.street import (
     backdrop,
     boxes_at,
     detector,
+    film,
     id_at,
     of_kind,
     paint,
@@ -175,7 +177,9 @@ def test_what_the_detector_misses_has_no_label_and_a_user_who_names_labels_gets_
 def test_motion_starts_no_track_in_the_areas_that_a_detector_ignores():
     class Lower(ss.Stage):
         def process(self) -> ss.Detections:
-            return ss.Detections(np.empty((0, 4)), np.empty(0), ignore=[[(0, 0), (1, 0), (1, 0.4), (0, 0.4)]])
+            return ss.Detections(
+                np.empty((0, 4)), np.empty(0), ignore=np.array([[(0, 0), (1, 0), (1, 0.4), (0, 0.4)]])
+            )
 
     def draw(image, t):
         return textured(textured(image, car(t - 2, y=20), RED), car(t - 2), BLUE)
@@ -272,3 +276,48 @@ def test_there_is_a_background_with_a_detector_too():
     list(pipeline)
     assert pipeline.value(ss.Background).bgr.shape == (120, 160, 3)
     assert not pipeline.value(ss.Detections).blobs
+
+
+def test_a_detector_that_stops_raises_doubt_and_what_it_saw_becomes_scenery():
+    def parking(t):
+        return car(min(t - 2, 3))
+
+    stopping = detector(lambda at: [(parking(at.time), 0.9, "car")] if 3 < at.time < 8 else None)
+    settings = {"track.max_still_s": 45}
+    messages = watch(
+        lambda image, t: textured(image, parking(t), RED), 60, 5, add=[stopping], settings=settings
+    )
+    first = of_kind(messages, "track.doubt")[0]
+    assert (first["time"], first["data"]) == (pytest.approx(38, abs=0.5), {"reasons": ["detector"]})
+    assert [each["data"]["reason"] for each in of_kind(messages, "track.ended")] == ["gone"]
+
+
+def test_a_track_whose_label_turns_out_to_be_unwanted_is_not_counted():
+    fickle = every(5, lambda t: [(car(t + 1), 0.9, "car" if t < 1.6 else "truck")] * (t < 4.5))
+    options = {"add": [fickle], "stages": None, "settings": {"track.labels": "car"}}
+    messages = watch(lambda image, t: textured(image, car(t + 1), RED), 7, **options)
+    assert [each["data"]["reason"] for each in of_kind(messages, "track.ended")] == ["filtered"]
+    assert [each["data"]["counted"] for each in of_kind(messages, "flow.passed")] == [False]
+
+
+@pytest.mark.parametrize("change", [{"time": 0.5}, {"time": -1.0}, {"width": 512}])
+def test_boxes_that_are_too_late_or_of_another_picture_are_dropped(change):
+    class Stale(ss.Stage):
+        def process(self, moment: ss.Moment) -> ss.Detections | None:
+            found = ss.Detections(np.array([car(3)]), np.ones(1), None, moment._replace(**change))
+            return found if moment.time > (7 if change.get("time", 0) > 0 else 0) else None
+
+    assert not of_kind(watch(lambda image, t: image, 9, add=[Stale]), "track.started")
+
+
+@pytest.mark.parametrize("failing", [(0, 1), (35, 36)])
+@pytest.mark.parametrize("pixels", [13_000, 135_000])
+def test_tracking_goes_on_through_frames_on_which_detect_fails(pixels, failing, monkeypatch):
+    apply = Subtractor.apply
+    monkeypatch.setattr(
+        Subtractor, "apply", lambda *given: 1 / 0 if round(10 * given[2]) in failing else apply(*given)
+    )
+    frames = film(lambda image, t: textured(image, car(t - 2), RED), 6)
+    messages = list(ss.run(frames, fps=10, settings={"detect.pixels": pixels}))
+    assert {each["data"]["stage"] for each in of_kind(messages, "stage.failed")} == {"detect"}
+    assert id_at(messages, 5.5, car(3.5)) == 1

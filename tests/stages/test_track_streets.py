@@ -177,6 +177,40 @@ def test_a_camera_that_stays_turned_loses_none_of_the_traffic_since():
     assert sum(each["counted"] for each in passed(messages) if 20 < each["start"] < 43) == 8
 
 
+def test_one_odd_frame_is_no_turn():
+    messages = watch(turning(lambda t: 200 * (t == 10)), 20, stages=None)
+    assert len(of_kind(messages, "track.started")) == sum(each["counted"] for each in passed(messages)) == 6
+
+
+@pytest.mark.parametrize("away_s", [1, 8])
+def test_a_camera_that_comes_home_in_the_dark_counts_again(away_s):
+    wide = backdrop()
+
+    def draw(image, t):
+        if 10 < t < 10 + away_s:
+            return wide[:, WIDTH:]
+        return traffic(image * (0.25 if t > 10 else 1), t, cars=20)
+
+    assert (
+        sum(each["counted"] for each in passed(watch(draw, 43, stages=None)) if 22 < each["start"] < 40) == 6
+    )
+
+
+@pytest.mark.parametrize("from_journal", [False, True])
+def test_the_return_of_a_camera_is_reported_after_a_restart(from_journal):
+    before = ss.Pipeline(ss.open_source(film(turning(lambda t: 200 * (t > 3)), 10), fps=10))
+    before.start()
+    samples, events = list(before.source.read()), []
+    for sample in samples:
+        events += of_kind(before.step(sample), "camera.changed")
+        if sample is samples[20 if from_journal else -1]:
+            saved, events = before.save(), []
+    after = ss.Pipeline(before.source)
+    after.start()
+    after.restore(saved, events)
+    assert of_kind(after.step(samples[0]), "camera.changed")[0]["data"] == {"reason": "moved", "home": True}
+
+
 def test_counting_goes_on_after_a_cut_to_another_light():
     other = (
         backdrop()[:, :WIDTH]
@@ -214,6 +248,11 @@ def test_it_says_when_the_frame_rate_is_too_low_for_the_speeds(fps, doubted, cap
     messages = watch(lambda image, t: traffic(image, t, every_s=1.3, speed=110, cars=40), 40, fps)
     assert (doubt_s(messages, "frame_rate") > 30) == ("frame rate is too low" in caplog.text) == doubted
     assert doubted or not of_kind(messages, "track.doubt")
+
+
+def test_doubt_is_reported_at_any_frame_rate():
+    messages = watch(lambda image, t: traffic(image, t, every_s=1.3, speed=110, cars=400), 400, 0.125)
+    assert of_kind(messages, "track.doubt_report")
 
 
 def test_it_says_when_a_crowd_has_merged():

@@ -50,7 +50,7 @@ class Subtractor:
         steady = self._stabilise(picture)
         gain = self._follow_light(steady, picture)
         if gain is None:
-            self._unfit = time
+            self._misfit_at = time
             mask = np.zeros_like(self._freeze)
             return mask, *connected_components(mask, self.min_area)
         model, mask = self.model, np.empty_like(self._freeze)
@@ -73,12 +73,12 @@ class Subtractor:
 
     @property
     def age_s(self) -> float:
-        return self._time - self._started
+        return self._time - self._started_at
 
     @property
     def fitted_s(self) -> float:
         """For how long the background has described the pictures."""
-        return self._time - self._unfit
+        return self._time - self._misfit_at
 
     @property
     def calm(self) -> bool:
@@ -88,10 +88,10 @@ class Subtractor:
 
     def _restart(self, picture: Byte3) -> None:
         self.model = gaussian_model.new_model(picture, self._ref)
-        self._lit = np.ones_like(self._gain)
-        self._started = self._unfit = self._fitted = self._landmarks_due = self._tone_due = self._centred = (
-            self._time
-        )
+        self._applied_gain = np.ones_like(self._gain)
+        self._started_at = self._misfit_at = self._fitted_at = self._landmarks_due = self._tone_due = (
+            self._centred_at
+        ) = self._time
         self._shift, self._misfit = (0, 0), 0.0
 
     def _measure_exposure(self, picture: Byte3) -> None:
@@ -107,12 +107,14 @@ class Subtractor:
         if self._time >= self._landmarks_due:
             self._landmarks_due = self._time + p.landmark_period_s
             self._landmarks = stabilisation.landmarks(mean[0], self._reach, self._exposure)
-            self._lit += p.landmark_period_s / p.mean_memory_s * (1 - self._lit)  # the mean has taken that in
+            self._applied_gain += (
+                p.landmark_period_s / p.mean_memory_s * (1 - self._applied_gain)
+            )  # the mean has taken that in
         dx, dy = stabilisation.find_shift(mean[0], picture[0], self._landmarks, self._reach)
         last, self._shift = self._shift, (round(dx), round(dy))
         if last[0] * self._shift[0] + last[1] * self._shift[1] <= 0:
-            self._centred = self._time
-        elif self._time - self._centred > p.reanchor_s:
+            self._centred_at = self._time
+        elif self._time - self._centred_at > p.reanchor_s:
             for array in self.model:
                 for plane in array.reshape(-1, *array.shape[-2:]):
                     plane[:] = _shifted(plane, self._shift)
@@ -123,7 +125,7 @@ class Subtractor:
     def _follow_light(self, steady: Byte3, picture: Byte3) -> float | None:
         """Bring the background to the picture's light. Returns the gain left, or None if nothing fits."""
         p, before = self.params, self._misfit
-        arguments = self.model.quantised, steady, self._freeze, self._lit, self._gain
+        arguments = self.model.quantised, steady, self._freeze, self._applied_gain, self._gain
         misfit, spread, gain, change = illumination.estimate_gain(*arguments)
         if misfit > p.sudden_misfit and (
             misfit > before + p.sudden_misfit / 2 or self._time >= self._tone_due
@@ -133,18 +135,18 @@ class Subtractor:
                 misfit, spread, gain, change = illumination.estimate_gain(*arguments)
         self._misfit = misfit
         if misfit > p.lost_misfit:
-            if self._time - self._fitted > p.lost_s or self.age_s < p.lost_s:
+            if self._time - self._fitted_at > p.lost_s or self.age_s < p.lost_s:
                 self._restart(picture)
             return None
         if misfit > before + p.cut_misfit and spread > p.cut_spread:
             self._restart(picture)
             return None
-        self._fitted = self._time
+        self._fitted_at = self._time
         if change < p.min_gain_change:
             return gain
         self.model.mean[0] *= cv2.resize(self._gain, self._freeze.shape[::-1])
         gaussian_model.quantise(self.model, 0, 1, self._ref)
-        self._lit *= self._gain
+        self._applied_gain *= self._gain
         return 1.0
 
 

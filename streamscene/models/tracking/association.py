@@ -36,6 +36,7 @@ from streamscene.models.tracking.params import Params
 from streamscene.models.tracking.state import (
     CENTRE,
     HISTOGRAM_LENGTH,
+    MAX_TRACKS,
     SIZE,
     Scene,
     Status,
@@ -84,52 +85,48 @@ def associate(
     if not _is_run(scene, p, boxes):
         return count
     _learn_scores(scene, p, boxes)
-    given, present = corners.copy(), np.empty((len(scores), 4))
-    moved = replayed.copy()
+    unjoined = corners.copy()
     weights = _join_riders(boxes, p)
-    poses, gates = np.empty((count, 4)), np.empty((count, 4))
+    # Each track's box in the detector's frame, and each of the detector's boxes in the present one.
+    then, gates, now = np.empty((count, 4)), np.empty((count, 4)), np.empty((len(scores), 4))
     for row, track in enumerate(tracks):
         box = box_of(track)
         if boxes.time < scene.time and track.detections:
             box = carried(box, pose_of(track), pose_at(track, boxes.time, scene.time))
-        put_box(poses, row, box)
         reach = p.box_gate * (side(box, 0) + side(box, 1))
+        put_box(then, row, box)
         put_box(gates, row, padded(box, reach, reach))
         if track.composite:
             _join_parts(boxes, box, p)
     if scene.has_pixels:
         _soft_nms(boxes, p)
+    swept = np.empty((len(scores), 4))
     for found in range(len(scores)):
-        put_box(
-            present,
-            found,
-            carried(row_box(corners, found), _pose(row_box(given, found)), _pose(row_box(moved, found))),
-        )
-        put_box(moved, found, union_box(row_box(corners, found), row_box(present, found)))
-    options = may_meet(moved, gates)
-    chosen = best_matching(
-        options, _gains(tracks, poses, scene, p, boxes, present, options, picture, mask), count
-    )
+        start, end = _pose(row_box(unjoined, found)), _pose(row_box(replayed, found))
+        put_box(now, found, carried(row_box(corners, found), start, end))
+        put_box(swept, found, union_box(row_box(corners, found), row_box(now, found)))
+    options = may_meet(swept, gates)
+    chosen = best_matching(options, _gains(tracks, then, scene, p, boxes, now, options, picture, mask), count)
     matched = np.full(count, -1)
     for found, row in enumerate(chosen):
         if row >= 0:
             matched[row] = found
     for found, score in enumerate(scores):
-        if chosen[found] >= 0 or not score >= p.start_score:
+        if chosen[found] >= 0 or not score >= p.start_score or count >= MAX_TRACKS:
             continue
         born, count = rows[count], count + 1
-        initiate(born, row_box(present, found), p)
+        initiate(born, row_box(now, found), p)
         born.detections, born.confirmation, born.score, born.no_foreground_s = 1, score, score, np.inf
         vote(born, boxes.labels[found], weights[found] * score)
-        _mark_truncated(born, row_box(present, found), scene, p)
+        _mark_truncated(born, row_box(now, found), scene, p)
         born.kind = boxes.kinds[born.label]
     for row, track in enumerate(tracks):
         found = matched[row]
         rate = min(scene.run_period_s / p.lasting_score_s, 1.0)
-        track.lasting_score += rate * ((scores[found] if found >= 0 else 0.0) - track.lasting_score)
+        track.long_term_score += rate * ((scores[found] if found >= 0 else 0.0) - track.long_term_score)
         if found >= 0:
-            box = carried(row_box(corners, found), _pose(row_box(poses, row)), pose_of(track))
-            _update(track, scene, p, box if track.detections else row_box(present, found), scores[found])
+            box = carried(row_box(corners, found), _pose(row_box(then, row)), pose_of(track))
+            _update(track, scene, p, box if track.detections else row_box(now, found), scores[found])
             vote(track, boxes.labels[found], weights[found] * scores[found])
             track.kind = boxes.kinds[track.label]
         elif track.age_s >= scene.time - boxes.time:
@@ -235,11 +232,11 @@ def _join_parts(boxes: Boxes, vehicle: Box, p: Params) -> None:
 def _join_riders(boxes: Boxes, p: Params) -> Float1:
     """A cycle's box takes in its riders', which get a score of NaN. Returns the weight of each box's vote."""
     corners, scores, labels, kinds, _ = boxes
-    weights = np.ones(len(scores))
+    weights, near = np.ones(len(scores)), may_meet(corners, corners)
     for cycle in range(len(scores)):
         if kinds[labels[cycle]] == Kind.CYCLE and scores[cycle] >= 0:
             alone = row_box(corners, cycle)
-            for person in range(len(scores)):
+            for person in list_of(near, cycle):
                 box = row_box(corners, person)
                 if kinds[labels[person]] == Kind.PERSON and scores[person] >= 0 and rides(box, alone, p):
                     put_box(corners, cycle, union_box(row_box(corners, cycle), box))
@@ -251,11 +248,11 @@ def _join_riders(boxes: Boxes, p: Params) -> Float1:
 @subkernel
 def _gains(
     tracks: Table[Track],
-    poses: Float2,
+    then: Float2,
     scene: Scene,
     p: Params,
     boxes: Boxes,
-    present: Float2,
+    now: Float2,
     options: Lists,
     picture: Byte3,
     mask: Byte2,
@@ -269,23 +266,23 @@ def _gains(
         prior = p.match_odds + p.odds_per_log_score * np.log(max(score, 0.01))
         for option in range(options.first[found], options.first[found + 1]):
             row = options.items[option]
-            track, then = tracks[row], row_box(poses, row)
+            track, own = tracks[row], row_box(then, row)
             odds = prior + _label_odds(boxes.labels[found], track, boxes.kinds, p)
             if track.detections:
-                misfit = _misfit(track, then, box, score, scene, p)
+                misfit = _misfit(track, own, box, score, scene, p)
                 if (
                     track.whole_boxes < p.min_whole_boxes and scene.has_pixels
                 ):  # So far only a part of it may have come into view.
                     misfit = min(
                         misfit,
                         p.partial_misfit
-                        + p.blob_odds_per_iou * (1 - containment(intersection(then, view_of(scene)), box))
-                        - np.log(iou(then, box) + 1e-6),
+                        + p.blob_odds_per_iou * (1 - containment(intersection(own, view_of(scene)), box))
+                        - np.log(iou(own, box) + 1e-6),
                     )
                 odds -= misfit
             else:
                 odds += p.blob_match_odds + p.blob_odds_per_iou * iou(
-                    intersection(then, view_of(scene)), row_box(present, found)
+                    intersection(own, view_of(scene)), row_box(now, found)
                 )
             if track.status == Status.TENTATIVE:
                 odds += p.tentative_odds

@@ -34,7 +34,7 @@ def diagnose(tracks: Table[Track], scene: Scene, p: Params) -> None:
             continue
         if track.status == Status.ACTIVE:
             explained += track.pixels
-            merged += track.pixels * (track.touching > 0 or track.overlap > p.crowd_overlap)
+            merged += track.pixels * (track.touching_edges > 0 or track.overlap > p.crowd_overlap)
         elif track.age_s > p.max_stall_s and speed_of(track) < p.leaving_speed * scale_of(track):
             stale += track.pixels
         if track.fill > p.solid_blob and area(box_of(track)) > p.doubt_blob_px**2:

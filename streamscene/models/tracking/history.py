@@ -4,8 +4,8 @@ from streamscene.models.boxes import Box
 from streamscene.models.jit import inlined, subkernel
 from streamscene.models.tracking.state import CENTRE, HISTORY, VELOCITY, Track, scale_of
 
-HISTORY_STEP_S = 0.1
-"""So the ring holds at least 4 s. Before that, a track is taken to have stood at its oldest pose."""
+MAX_LATE_S = 6.0
+HISTORY_STEP_S = MAX_LATE_S / (HISTORY - 1)
 Pose = tuple[float, float, float]
 """The centre's x and y, and the scale."""
 

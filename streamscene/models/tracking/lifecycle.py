@@ -3,7 +3,8 @@
 import numpy as np
 
 from streamscene.models.boxes import containment, inside, overhang, side
-from streamscene.models.jit import Byte2, Byte3, inlined, kernel, subkernel
+from streamscene.models.jit import Byte2, Byte3, Int1, inlined, kernel, subkernel
+from streamscene.models.nearby import list_of
 from streamscene.models.records import Ref, Table
 from streamscene.models.tracking.appearance import histogram, learn_appearance
 from streamscene.models.tracking.entry_exit import (
@@ -16,7 +17,7 @@ from streamscene.models.tracking.history import record_pose
 from streamscene.models.tracking.occluders import Occluders, learn_occluders
 from streamscene.models.tracking.params import Params
 from streamscene.models.tracking.perspective import relative_size
-from streamscene.models.tracking.reid import likeliest_lost, take_over
+from streamscene.models.tracking.reid import likeliest_lost, take_over, unseen_near
 from streamscene.models.tracking.size_prior import learn_size, size_log_density
 from streamscene.models.tracking.state import (
     HISTOGRAM_LENGTH,
@@ -26,8 +27,8 @@ from streamscene.models.tracking.state import (
     Track,
     box_of,
     diagonal_of,
+    has_travelled,
     is_detected,
-    is_proven,
     scale_of,
     speed_of,
     view_of,
@@ -70,9 +71,10 @@ def manage(
         ):
             histogram(picture, mask, box_of(track), colours)
             learn_appearance(track, colours, p)
-    for track in tracks:
+    near = unseen_near(tracks, p)
+    for row, track in enumerate(tracks):
         if track.status == Status.TENTATIVE:
-            _manage_tentative(tracks, track, scene, p)
+            _manage_tentative(tracks, list_of(near, row), track, scene, p)
         elif track.status != Status.DELETED:
             _manage_confirmed(track, scene, p)
             if track.status == Status.ACTIVE and track.no_foreground_s == 0:
@@ -86,9 +88,10 @@ def _keep_time(track: Track, scene: Scene, p: Params) -> None:
     track.moving_s += dt
     # Features alone may be on the ground, so they carry only what a detector has lately seen.
     followed = track.flow_quality > p.min_flow_quality and (
-        track.detections > 0 or (is_proven(track, scene, p) and speed_of(track) > p.followed_speed * scale)
+        track.detections > 0
+        or (has_travelled(track, scene, p) and speed_of(track) > p.followed_speed * scale)
     )
-    followed |= track.match > p.seen_match and track.status == Status.ACTIVE
+    followed |= track.template_fit > p.seen_match and track.status == Status.ACTIVE
     followed &= track.no_foreground_s < p.max_followed_s or track.no_box_s < p.max_no_box_s
     if track.no_box_s == 0 or track.no_foreground_s == 0 or followed:
         track.unseen_s = track.unseen_in_view_s = 0.0
@@ -97,14 +100,21 @@ def _keep_time(track: Track, scene: Scene, p: Params) -> None:
     distance = np.hypot(track.travel[0], track.travel[1])
     track.max_travel = max(track.max_travel, distance)
     # Distance decides, not speed, which cannot tell a crawl from jitter.
-    radius = p.still_radius * scale if is_proven(track, scene, p) else p.crawl_px
+    radius = p.still_radius * scale if has_travelled(track, scene, p) else p.crawl_px
     track.still_s += dt
-    if np.hypot(track.travel[0] - track.rest[0], track.travel[1] - track.rest[1]) > radius:
-        track.rest[0], track.rest[1], track.still_s = track.travel[0], track.travel[1], 0.0
+    if (
+        np.hypot(track.travel[0] - track.travel_at_rest[0], track.travel[1] - track.travel_at_rest[1])
+        > radius
+    ):
+        track.travel_at_rest[0], track.travel_at_rest[1], track.still_s = (
+            track.travel[0],
+            track.travel[1],
+            0.0,
+        )
 
 
 @subkernel
-def _manage_tentative(tracks: Table[Track], track: Track, scene: Scene, p: Params) -> None:
+def _manage_tentative(tracks: Table[Track], near: Int1, track: Track, scene: Scene, p: Params) -> None:
     box = box_of(track)
     if track.detections:
         lapsed = track.missed_s > p.lapse_runs * scene.run_period_s + p.blink_s * (track.detections > 2)
@@ -124,18 +134,16 @@ def _manage_tentative(tracks: Table[Track], track: Track, scene: Scene, p: Param
     if swaying:
         add_clutter(scene, box, p.sway_clutter)
     if swaying or track.still_s > p.max_stall_s:
-        track.max_travel = track.moving_s = 0.0
-        track.travel[0] = track.travel[1] = track.rest[0] = track.rest[1] = track.path_length = (
-            track.still_s
-        ) = 0.0
-    proven = track.detections > 0 and track.confirmation >= p.confirmed_score
-    proven = proven or (track.no_foreground_s == 0 and _has_moved(track, scene, p))
-    if proven or max(track.hits, track.detections) > 2:
-        lost, odds = likeliest_lost(tracks, track, scene, p)
-        if lost >= 0 and (proven or odds > p.sure_return_odds):
+        track.max_travel = track.moving_s = track.path_length = track.still_s = 0.0
+        track.travel[0] = track.travel[1] = track.travel_at_rest[0] = track.travel_at_rest[1] = 0.0
+    confirmed = track.detections > 0 and track.confirmation >= p.confirmed_score
+    confirmed = confirmed or (track.no_foreground_s == 0 and _is_confirmed_by_motion(track, scene, p))
+    if confirmed or max(track.hits, track.detections) > 2:
+        lost, odds = likeliest_lost(tracks, near, track, scene, p)
+        if lost >= 0 and (confirmed or odds > p.sure_return_odds):
             take_over(track, tracks[lost])
             track.status = Status.ACTIVE
-        elif proven:
+        elif confirmed:
             learn_entry_or_exit(scene, box, p)
             track.status = Status.ACTIVE
 
@@ -159,7 +167,7 @@ def _is_swaying(track: Track, p: Params) -> bool:
 
 
 @subkernel
-def _has_moved(track: Track, scene: Scene, p: Params) -> bool:
+def _is_confirmed_by_motion(track: Track, scene: Scene, p: Params) -> bool:
     """Whether a blob has proved to be an object of its own. More is asked amid clutter."""
     distance, scale = np.hypot(track.travel[0], track.travel[1]), scale_of(track)
     if (
@@ -184,7 +192,7 @@ def _has_moved(track: Track, scene: Scene, p: Params) -> bool:
     if (
         scene.night
         and small
-        and track.light > p.insect_light
+        and track.bright_share > p.insect_light
         and track.moving_s < p.insect_s
         and not track.detections
     ):
@@ -202,7 +210,7 @@ def _has_moved(track: Track, scene: Scene, p: Params) -> bool:
 @subkernel
 def _manage_confirmed(track: Track, scene: Scene, p: Params) -> None:
     box = box_of(track)
-    track.status = Status.ACTIVE if _is_shown(track, scene, p) else Status.LOST
+    track.status = Status.ACTIVE if _is_published(track, scene, p) else Status.LOST
     late = track.unseen_s > p.blink_s + (0.0 if scene.has_pixels else scene.run_period_s)
     leaving = _is_leaving(track, scene, p)
     track.leaving = leaving and track.entered and not is_detected(track, p)
@@ -212,17 +220,17 @@ def _manage_confirmed(track: Track, scene: Scene, p: Params) -> None:
         track.status = Status.DELETED
     elif track.status == Status.LOST and track.unseen_s > p.max_gap_s:
         track.status = Status.DELETED
-    elif not track.detections:
+    elif track.no_box_s > p.max_no_box_s or not track.detections:
         reach = max(track.max_travel, scale_of(track))
         if track.max_travel < p.sway_reach * diagonal_of(scene) and track.path_length > p.sway_path * reach:
             add_clutter(scene, box, p.sway_clutter)
             track.status = Status.DELETED
-        elif track.still_s > (p.max_still_s if is_proven(track, scene, p) else p.unproven_still_s):
+        elif track.still_s > (p.max_still_s if has_travelled(track, scene, p) else p.unproven_still_s):
             track.status = Status.DELETED
 
 
 @inlined
-def _is_shown(track: Track, scene: Scene, p: Params) -> bool:
+def _is_published(track: Track, scene: Scene, p: Params) -> bool:
     """Whether a confirmed track is published in this frame. Only a box or `reid` brings a lost one back."""
     active, boxed = track.status == Status.ACTIVE, track.no_box_s == 0
     if not scene.has_pixels:
@@ -233,11 +241,11 @@ def _is_shown(track: Track, scene: Scene, p: Params) -> bool:
         return False
     # Misses come in bursts, so they count for less against an object that was long detected and is followed.
     rigid = track.flow_quality / (1 + (track.scatter / scale_of(track) / p.lasting_scatter) ** 2)
-    score = track.score + p.score_hysteresis * active + p.lasting_weight * track.lasting_score * rigid
+    score = track.score + p.score_hysteresis * active + p.lasting_weight * track.long_term_score * rigid
     if not track.detections or score > p.min_shown_score:
         return True
     # The detector has dropped it, so it must show itself by its own motion.
-    moving = track.no_foreground_s == 0 and track.still_s < p.max_stall_s and is_proven(track, scene, p)
+    moving = track.no_foreground_s == 0 and track.still_s < p.max_stall_s and has_travelled(track, scene, p)
     return moving and track.overlap < p.clear_overlap
 
 

@@ -8,6 +8,7 @@ from streamscene.models.boxes import Box, area, intersection_area, padded, pixel
 from streamscene.models.jit import Byte2, Int1, Int2, Short2, Single3, Single4, inlined, kernel, subkernel
 from streamscene.models.nearby import list_of
 from streamscene.models.records import Ref, Table
+from streamscene.models.sorting import argsort
 from streamscene.models.tracking.kalman import deviation
 from streamscene.models.tracking.occluders import occluded_share
 from streamscene.models.tracking.params import Params
@@ -24,6 +25,8 @@ from streamscene.models.tracking.state import (
 )
 
 ORDER_PASSES = 3
+STATUS_FIRST = 1e9
+"""More than any depth, so that an active track's claim beats every tentative one's."""
 
 
 class LayerShapes(NamedTuple):
@@ -55,7 +58,10 @@ def resolve_occlusion(
     occluders: Byte2,
     owners: Short2,
 ) -> None:
-    """Set each track's `depth`, `hidden` and `overlap`, and fill `owners` with rows from 1, or 0."""
+    """Set each track's `depth`, `hidden` and `overlap`, and fill `owners`.
+
+    A pixel gets its track's row from 1; the negative of that if it is only in the track's gate; or 0.
+    """
     scene, p = scene_ref[0], params[0]
     _set_depths(tracks, layers.pairs)
     near = neighbours(tracks, 0.0, 0.0)
@@ -75,17 +81,17 @@ def resolve_occlusion(
 @subkernel
 def _set_depths(tracks: Table[Track], pairs: Int2) -> None:
     """Lower feet are nearer, unless the depth order says otherwise."""
-    ids, rows, count = np.empty(len(tracks), np.int64), np.empty(len(tracks), np.int64), 0
+    keys, ids = np.empty(len(tracks)), np.empty(len(tracks), np.int64)
     for row, track in enumerate(tracks):
-        track.depth = -box_of(track)[3]
-        if track.id and len(pairs):
-            place = count
-            while place and ids[place - 1] > track.id:
-                ids[place], rows[place], place = ids[place - 1], rows[place - 1], place - 1
-            ids[place], rows[place], count = track.id, row, count + 1
+        track.depth, keys[row] = -box_of(track)[3], track.id
+    if not len(pairs):
+        return
+    rows = argsort(keys)
+    for place, row in enumerate(rows):
+        ids[place] = tracks[row].id
     for _ in range(ORDER_PASSES):
         for pair in range(len(pairs)):
-            front, back = row_of(ids[:count], pairs[pair, 0]), row_of(ids[:count], pairs[pair, 1])
+            front, back = row_of(ids, pairs[pair, 0]), row_of(ids, pairs[pair, 1])
             if front >= 0 and back >= 0:
                 nearer = tracks[rows[front]]
                 nearer.depth = min(nearer.depth, tracks[rows[back]].depth - 0.01)
@@ -94,13 +100,11 @@ def _set_depths(tracks: Table[Track], pairs: Int2) -> None:
 @subkernel
 def _paint(tracks: Table[Track], scene: Scene, p: Params, layers: LayerShapes, owners: Short2) -> None:
     """From the weakest claim to the strongest: gates, then boxes, then the layers' shapes."""
-    order, count = np.empty(len(tracks), np.int64), 0
+    keys, count = np.empty(len(tracks)), 0
     for row, track in enumerate(tracks):
-        if is_present(track):
-            place = count
-            while place and _in_front(tracks[order[place - 1]], track):
-                order[place], place = order[place - 1], place - 1
-            order[place], count = row, count + 1
+        keys[row] = track.status * STATUS_FIRST - track.depth if is_present(track) else np.inf
+        count += is_present(track)
+    order = argsort(keys)
     flat = owners.reshape(-1)
     for i in range(len(flat)):
         flat[i] = 0
@@ -116,11 +120,6 @@ def _paint(tracks: Table[Track], scene: Scene, p: Params, layers: LayerShapes, o
         layer = row_of(layers.ids, tracks[row].id) if tracks[row].overlap > 0 else -1
         if layer >= 0:
             _fill_shape(owners, box_of(tracks[row]), layers.mask, layer, row + 1)
-
-
-@inlined
-def _in_front(a: Track, b: Track) -> bool:
-    return a.status > b.status or (a.status == b.status and a.depth < b.depth)
 
 
 @inlined

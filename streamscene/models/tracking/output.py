@@ -5,6 +5,7 @@ import numpy as np
 from streamscene.models.jit import Bool1, Float2, Int1, kernel
 from streamscene.models.records import Ref, Table
 from streamscene.models.rounding import rounded
+from streamscene.models.sorting import argsort
 from streamscene.models.tracking.doubt import diagnose
 from streamscene.models.tracking.params import Params
 from streamscene.models.tracking.state import VELOCITY, Scene, Status, Track, box_of
@@ -34,7 +35,7 @@ def report(
             count -= 1
             rows[row] = rows[count]
             rows[count] = rows[len(rows) - 1]
-    order, shown = np.empty(count, np.int64), 0
+    keys, shown = np.full(count, np.inf), 0
     keep = np.exp(-scene.dt / (min(p.correction_share * scene.run_period_s, p.correction_s) + 1e-9))
     for row, track in enumerate(rows[:count]):
         for edge in range(4):
@@ -42,10 +43,8 @@ def report(
         if track.status == Status.ACTIVE and wanted[track.label]:
             if not track.id:
                 track.id, scene.next_id = scene.next_id, scene.next_id + 1
-            place = shown
-            while place and rows[order[place - 1]].id > track.id:
-                order[place], place = order[place - 1], place - 1
-            order[place], shown = row, shown + 1
+            keys[row], shown = track.id, shown + 1
+    order = argsort(keys)
     ids, labels, measured = np.empty(shown, np.int64), np.empty(shown, np.int64), np.empty(shown, np.bool_)
     boxes, velocity = np.empty((shown, 4)), np.empty((shown, 2))
     for place in range(shown):

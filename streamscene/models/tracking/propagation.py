@@ -127,7 +127,7 @@ def _measure(
     searched = spread > p.search_above_px
     if searched:
         guess = _block_match(track, p, picture, guess, spread)
-    residuals = scene.scratch[4, 104:]
+    residuals = scene.residuals
     if _follow_all(track, scene, p, picture, guess, per_row) < p.min_followed * count and not searched:
         guess = _block_match(track, p, picture, guess, max(spread, p.search_above_px))
         _follow_all(track, scene, p, picture, guess, per_row)
@@ -163,7 +163,7 @@ def _measure(
 @subkernel
 def _follow_all(track: Track, scene: Scene, p: Params, picture: Byte3, shift: Shift, per_row: float) -> int:
     """Returns how many were found."""
-    found, luma, growth, residuals = 0, picture[0], per_row * shift[1], scene.scratch[4, 104:]
+    found, luma, growth, residuals = 0, picture[0], per_row * shift[1], scene.residuals
     for index in range(min(track.feature_count, MAX_FEATURES)):
         feature = track.features[index]
         x = feature.x + shift[0] + growth * (feature.x - track.state[0, CENTRE])

@@ -2,12 +2,14 @@
 
 import numpy as np
 
-from streamscene.models.boxes import area, containment
-from streamscene.models.jit import subkernel
+from streamscene.models.boxes import area, containment, padded, put_box
+from streamscene.models.jit import Int1, inlined, subkernel
+from streamscene.models.nearby import Lists, may_meet
 from streamscene.models.records import Table
 from streamscene.models.tracking.appearance import appearance_odds
 from streamscene.models.tracking.classes import vote
 from streamscene.models.tracking.entry_exit import birth_density
+from streamscene.models.tracking.kalman import deviation
 from streamscene.models.tracking.params import Params
 from streamscene.models.tracking.state import (
     CENTRE,
@@ -24,14 +26,36 @@ from streamscene.models.tracking.state import (
 )
 
 TAIL_DEGREES = 5
+GATE_SIGMAS = 5.0
 
 
 @subkernel
-def likeliest_lost(tracks: Table[Track], track: Track, scene: Scene, p: Params) -> tuple[int, float]:
+def unseen_near(tracks: Table[Track], p: Params) -> Lists:
+    """For each tentative track, the rows of the unseen ones whose gates it may lie in."""
+    boxes, gates = np.zeros((len(tracks), 4)), np.zeros((len(tracks), 4))
+    for row, track in enumerate(tracks):
+        if track.status == Status.TENTATIVE:
+            put_box(boxes, row, box_of(track))
+        elif track.unseen_s > 0:
+            x, y = _spread(track, 0, p), _spread(track, 1, p)
+            put_box(gates, row, padded(box_of(track), GATE_SIGMAS * x, GATE_SIGMAS * y))
+    return may_meet(boxes, gates)
+
+
+@inlined
+def _spread(old: Track, axis: int, p: Params) -> float:
+    return float(np.hypot(deviation(old, axis, CENTRE), p.return_spread * old.state[axis, SIZE]))
+
+
+@subkernel
+def likeliest_lost(
+    tracks: Table[Track], near: Int1, track: Track, scene: Scene, p: Params
+) -> tuple[int, float]:
     """The row of the unseen track that this one most likely is, or -1; and the log odds of that."""
     view, best, most = view_of(scene), -1, 0.0
     prior = p.return_odds - np.log(birth_density(scene, box_of(track), p) / area(view))
-    for row, old in enumerate(tracks):
+    for row in near:
+        old = tracks[row]
         if not Status.ACTIVE <= old.status <= Status.LOST or old.unseen_s <= track.age_s / 2:
             continue
         if not scene.has_pixels and old.unseen_s < p.lapse_runs * scene.run_period_s:
@@ -40,7 +64,7 @@ def likeliest_lost(tracks: Table[Track], track: Track, scene: Scene, p: Params) 
             continue
         odds = prior
         for axis in range(2):
-            variance = old.covariance[axis, CENTRE, CENTRE] + (p.return_spread * old.state[axis, SIZE]) ** 2
+            variance = _spread(old, axis, p) ** 2
             error = track.state[axis, CENTRE] - old.state[axis, CENTRE]
             odds -= (TAIL_DEGREES + 1) / 2 * np.log1p(error**2 / variance / TAIL_DEGREES)
             odds -= np.log(2 * np.pi * variance) / 2

@@ -9,6 +9,7 @@ from streamscene.models.boxes import area, row_box
 from streamscene.models.jit import Byte2, Byte3, Float2, Short2, kernel
 from streamscene.models.records import Ref, Table, new_table
 from streamscene.models.tracking.features import select_features
+from streamscene.models.tracking.history import MAX_LATE_S
 from streamscene.models.tracking.kalman import initiate
 from streamscene.models.tracking.occlusion import NO_LAYERS, resolve_occlusion
 from streamscene.models.tracking.params import Params
@@ -16,8 +17,7 @@ from streamscene.models.tracking.propagation import NO_ROUTES, propagate
 from streamscene.models.tracking.state import Scene, Status, Track
 
 STEP_S = 0.075
-MAX_PICTURES = 40
-"""So boxes may be 3 s late. Later ones are taken to have stood still until the oldest picture."""
+MAX_PICTURES = round(MAX_LATE_S / STEP_S) + 1
 MAX_BOXES = 256
 NO_MASK = np.zeros((0, 0), np.uint8)
 

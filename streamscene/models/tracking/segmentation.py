@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamscene.models.background.components import AREA, LABEL, ROW, START, STOP, connect
+from streamscene.models.background.components import AREA, GROUP, LABEL, ROW, START, STOP, connect
 from streamscene.models.boxes import (
     NO_BOX,
     Box,
@@ -31,6 +31,7 @@ from streamscene.models.tracking.occluders import Occluders, forget_occluders, o
 from streamscene.models.tracking.params import Params
 from streamscene.models.tracking.state import (
     CENTRE,
+    MAX_TRACKS,
     SIZE,
     VELOCITY,
     Scene,
@@ -79,7 +80,7 @@ def segment(
     runs, pieces = connect(_cut_runs(tracks, blobs, owners), 0, 0)
     owner = np.zeros(len(pieces), np.int64)
     for run in range(len(runs)):
-        owner[runs[run, LABEL]] = runs[run, 4]
+        owner[runs[run, LABEL]] = runs[run, GROUP]
     _collect(tracks, pieces, owner, p)
     near = neighbours(tracks, p.gate, 0.0)
     for row, track in enumerate(tracks):
@@ -89,8 +90,10 @@ def segment(
             _measure(tracks, row, list_of(near, row), scene, p, blobs.mask, occluders.mask)
             if blobs.night:
                 brighter = _brighter_share(extent_of(track), picture, blobs)
-                track.light += (brighter - track.light) / min(track.hits - 1, p.light_memory_frames)
-    limit = min(count + MAX_BIRTHS, len(rows) - 1)
+                track.bright_share += (brighter - track.bright_share) / min(
+                    track.hits - 1, p.light_memory_frames
+                )
+    limit = min(count + MAX_BIRTHS, MAX_TRACKS)
     for piece in range(len(pieces)):
         box = row_box(pieces, piece)
         thick = min(side(box, 0), side(box, 1)) >= 3
@@ -136,7 +139,7 @@ def _cut_runs(tracks: Table[Track], blobs: Blobs, owners: Short2) -> Int2:
                 cut[count, ROW] = y
                 cut[count, START] = x
                 cut[count, STOP] = runs[run, STOP]
-                cut[count, 4] = owner
+                cut[count, GROUP] = owner
                 last, count = owner, count + 1
     return cut[:count]
 
@@ -211,7 +214,7 @@ def _measure(
     young = track.status == Status.TENTATIVE and not detected
     track.entered |= not young and inside(extent, view, 1.0)
     noise = (p.edge_noise * scale + p.edge_noise_px) ** 2
-    free = track.touching = 0
+    free = track.touching_edges = 0
     for edge in range(4):
         growth, axis = overhang(extent, box, edge), edge % 2
         if track.leaving and growth**2 * np.sign(growth) > p.growth_outlier * noise:
@@ -226,7 +229,7 @@ def _measure(
         elif _contact(mask, extent, edge) > p.max_contact * side(extent, 1 - axis):
             # Unless the whole box has merely slipped, what lies beyond is something else.
             if growth <= 0 or growth + overhang(extent, box, (edge + 2) % 4) > p.edge_slip * np.sqrt(noise):
-                track.touching += 1
+                track.touching_edges += 1
                 continue
         else:
             free += 1

@@ -19,6 +19,7 @@ from streamscene.models.tracking.history import correct_history, pose_of
 from streamscene.models.tracking.kalman import initiate, set_box, update_part
 from streamscene.models.tracking.params import Params
 from streamscene.models.tracking.state import (
+    MAX_TRACKS,
     VELOCITY,
     Scene,
     Status,
@@ -72,8 +73,11 @@ def split_and_merge(
                 + dt * min(max(-odds - p.split_margin, -p.max_cusum_odds), p.max_cusum_odds),
                 0.0,
             )
-            if odds < 0 and track.split_evidence > (
-                p.split_threshold if track.status == Status.ACTIVE else p.tentative_split_threshold
+            if (
+                odds < 0
+                and count < MAX_TRACKS
+                and track.split_evidence
+                > (p.split_threshold if track.status == Status.ACTIVE else p.tentative_split_threshold)
             ):
                 _split(track, rows[count], one, other, p)
                 count += 1
@@ -227,7 +231,7 @@ def _split(track: Track, born: Track, one: Box, other: Box, p: Params) -> None:
     if area(one) * (speeds[0] + p.slip_noise_px_s) < area(other) * (speeds[1] + p.slip_noise_px_s):
         a, b = b, a
     initiate(born, b.box, p)
-    born.no_box_s, born.fill, born.hits, born.light = np.inf, track.fill, 2, track.light
+    born.no_box_s, born.fill, born.hits, born.bright_share = np.inf, track.fill, 2, track.bright_share
     for index in range(track.feature_count - 1, -1, -1):
         feature = track.features[index]
         feature.drift[0] = feature.drift[1] = 0.0

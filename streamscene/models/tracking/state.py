@@ -12,10 +12,12 @@ from streamscene.models.records import Record, Table
 from streamscene.models.tracking.params import Params
 
 CENTRE, VELOCITY, SIZE = range(3)
+MAX_TRACKS = 15_000
+"""In every state together. No more are started, so twice as many rows still fit the 16 bits of `owners`."""
 MAX_FEATURES = 24
 PATCH = 10
 """The side of a feature's patch: a window of 8 pixels, and a border for its gradients."""
-HISTORY = 40
+HISTORY = 61
 STRIPES, BINS = 3, 8
 HISTOGRAM_LENGTH = 3 * STRIPES * BINS
 MAX_VOTES = 4
@@ -85,7 +87,7 @@ class Track(Record):
     """The mean speed at which its features drift across its box."""
     growth_sums: Annotated[Float1, 2]
     """Of a regression for how fast its log size changes, beyond what the perspective explains."""
-    match: float
+    template_fit: float
     """How well its layer's template fitted when it was last tried."""
     drift_variance: float
     """Of the error that has built up since its last box, in its own scale. The filter does not hold it."""
@@ -101,7 +103,7 @@ class Track(Record):
     """The usual share of its box that is foreground."""
     edge_innovation: Annotated[Float1, 4]
     """Per edge: how far outside the box the foreground has lately ended."""
-    light: float
+    bright_share: float
     """At night, the share of its foreground that is brighter than the background."""
     entered: bool
     """It has been wholly in view."""
@@ -109,7 +111,7 @@ class Track(Record):
     """Per edge: the picture cut it off when it was last measured, so more of the object may be coming."""
     leaving: bool
     """It is on its way out, and keeps its size and course, so that it cannot take over one that comes in."""
-    touching: int
+    touching_edges: int
     """At how many edges the foreground runs on into something else."""
     isolated_s: float
     """For how long it has been seen whole, with background all round."""
@@ -125,7 +127,7 @@ class Track(Record):
     """Those that the picture did not cut off."""
     score: float
     """A running mean of its boxes' scores."""
-    lasting_score: float
+    long_term_score: float
     """The same over some seconds, from 0, with 0 for each miss."""
     confirmation: float
     """What its boxes' scores add up to, while it is tentative."""
@@ -160,7 +162,7 @@ class Track(Record):
     """The time that `travel` is measured over."""
     max_travel: float
     """The furthest that it has been."""
-    rest: Annotated[Float1, 2]
+    travel_at_rest: Annotated[Float1, 2]
     """`travel`, when it last moved on."""
     still_s: float
     unsampled_travel: float
@@ -220,6 +222,9 @@ class Scene(Record):
     """A bit for each of the reasons in `doubt.py`."""
 
     scratch: Annotated[Single2, (5, 128)]
+    """For `lucas_kanade`."""
+    residuals: Annotated[Float1, MAX_FEATURES]
+    """Of the features of the track that is being followed."""
 
 
 @inlined
@@ -263,7 +268,7 @@ def is_detected(track: Track, p: Params) -> bool:
 
 
 @inlined
-def is_proven(track: Track, scene: Scene, p: Params) -> bool:
+def has_travelled(track: Track, scene: Scene, p: Params) -> bool:
     """Whether it has come so far that it is a real object, which may stand still."""
     return bool(
         track.max_travel > max(p.proven_travel * scale_of(track), p.proven_share * diagonal_of(scene))

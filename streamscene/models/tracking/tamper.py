@@ -15,13 +15,15 @@ EDGE_STRENGTH = 24.0
 """In grey levels of Sobel's filter: the gradient that counts as half an edge."""
 MIN_EDGE, MIN_DETAIL = 0.2, 0.4
 """With edges in less than the second share of it, a picture is no view: darkness, fog or "no signal"."""
-CHECK_PERIOD_S = 0.5
+CHECK_PERIOD_S, RECHECK_S = 0.5, 0.25
 STEADY_S = 5.0
 """How long another view must last before it is reported."""
 MEMORY_S = 20.0
 SAME, UNRELATED = 0.6, 0.15
 """Correlations. Between them it is the same view, unless it fits BETTER_FIT times as well somewhere else."""
 BETTER_FIT = 1.5
+FAINTLY_SAME = 0.3
+"""The correlation by which the home view is known in the dark."""
 MIN_SHIFT, MAX_NUDGE, MAX_SHIFT = 2, 5, 12
 """In cells of the descriptor. After a nudge the camera sees the same roads, so it goes on counting."""
 MAX_COVERED = 0.3
@@ -43,42 +45,62 @@ class TamperDetector:
         """The descriptor of the home view."""
         self.away = False
         """Whether the camera is turning, or looks elsewhere."""
+        self.left_home = False
+        """Whether MOVED has been reported, and neither RETURNED nor ADOPTED since."""
         self.due = -np.inf
         self._adopt_after_s, self._adopt_first = adopt_after_s, adopt_first
         self._other: Single3 | None = None
         """The view that has been steady since `_since`."""
-        self._since, self._announced, self._reported = 0.0, False, False
+        self._since, self._other_reported, self._differed = 0.0, False, False
 
     def check(self, luma: Byte2, time: float, covered: float) -> list[Change]:
         """Call it when it is `due`. `covered` is the share of the picture under tracks."""
         self.due, seen = time + CHECK_PERIOD_S, _describe(luma)
         if np.mean(np.abs(seen).max(axis=2) > MIN_EDGE) < MIN_DETAIL:
-            self._other = self._other if self._announced else None
-            return []
+            return self._check_faint(seen, time)
         if self.home is None:
             self.home = seen
-        shift = _shift(self.home, seen)
-        if not shift:
-            changes = [Change.RETURNED] * self._reported
-            self.home, self._other = _blend(self.home, seen), None
-            self.away = self._reported = self._announced = self._adopt_first = False
-            return changes
-        if self._other is None or (
-            _shift(self._other, seen) if self._announced else _correlation(self._other, seen) < SAME
+        if not (shift := _shift(self.home, seen)):
+            self.home = _blend(self.home, seen)
+            return self._settle([Change.RETURNED] * self.left_home)
+        if not self._differed:  # One odd frame is no turn.
+            self._differed, self.due = True, time + RECHECK_S
+            return []
+        other = self._other
+        if other is None or (
+            _shift(other, seen) if self._other_reported else _correlation(other, seen) < SAME
         ):
-            self._other, self._since, self._announced = seen, time, False
-        self._other, steady_s = _blend(self._other, seen), time - self._since
-        nudged = shift <= MAX_NUDGE and not self._reported
+            other, self._since, self._other_reported = seen, time, False
+        self._other, steady_s = _blend(other, seen), time - self._since
+        nudged = shift <= MAX_NUDGE and not self.left_home
         if shift < np.inf or covered < MAX_COVERED or steady_s >= STEADY_S:
             self.away = not nudged
         changes = []
-        if steady_s >= STEADY_S and not self._announced:
-            self._announced = self._reported = True
+        if steady_s >= STEADY_S and not self._other_reported:
+            self._other_reported = self.left_home = True
             changes.append(Change.MOVED)
-        if self._announced and (nudged or self._adopt_first or steady_s >= self._adopt_after_s):
-            self.home, self._other = self._other, None
-            self.away = self._reported = self._announced = self._adopt_first = False
-            changes.append(Change.ADOPTED)
+        if self._other_reported and (nudged or self._adopt_first or steady_s >= self._adopt_after_s):
+            self.home = self._other
+            return self._settle([*changes, Change.ADOPTED])
+        return changes
+
+    def _check_faint(self, seen: Single3, time: float) -> list[Change]:
+        """Such a picture cannot show a turn, and must not keep a camera from counting until morning."""
+        if self.home is None or not self.left_home:
+            self.away, self._other, self._differed = False, None, False
+        elif _correlation(self.home, seen) > FAINTLY_SAME:
+            return self._settle([Change.RETURNED])
+        elif self._other is None:
+            self._other, self._since = seen, time
+        elif time - self._since >= self._adopt_after_s:
+            self.home = self._other if self._other_reported else None
+            return self._settle([Change.ADOPTED])
+        return []
+
+    def _settle(self, changes: list[Change]) -> list[Change]:
+        """The camera is on its home view."""
+        self._other = None
+        self.away = self.left_home = self._other_reported = self._adopt_first = self._differed = False
         return changes
 
 

@@ -28,7 +28,7 @@ def match_templates(
     owners: Short2,
     occluders: Byte2,
 ) -> None:
-    """Measure each published track's centre, and set its `match`."""
+    """Measure each published track's centre, and set its `template_fit`."""
     p = params[0]
     cells, depths = np.empty((EMPTY + 1, MAX_CELLS), F), np.full(len(tracks) + 1, np.inf, F)
     for row, track in enumerate(tracks):
@@ -41,7 +41,7 @@ def match_templates(
             and track.scatter < p.rigid_scatter * scale_of(track)
             and not track.hidden
         ):
-            track.match = 0.0
+            track.template_fit = 0.0
             continue
         count = _sample(track, layers, layer, cells, p) if layer >= 0 else 0
         if count < MIN_CELLS:
@@ -65,10 +65,10 @@ def match_templates(
                     fit = _fit(cells, count, empty, p)
                     score = p.independent_cells * fit - ((dx / sigma_x) ** 2 + (dy / sigma_y) ** 2) / 2
                     if score > best:
-                        best, best_x, best_y, track.match = score, dx, dy, fit
+                        best, best_x, best_y, track.template_fit = score, dx, dy, fit
             step_x, step_y = step_x / 2, step_y / 2
-        if track.match > p.min_match:
-            variance = (noise / track.match) ** 2 * (p.template_variance)
+        if track.template_fit > p.min_match:
+            variance = (noise / track.template_fit) ** 2 * (p.template_variance)
             update_part(track, 0, CENTRE, track.state[0, CENTRE] + best_x, variance)
             update_part(track, 1, CENTRE, track.state[1, CENTRE] + best_y, variance)
 

@@ -51,14 +51,14 @@ class Tracker:
         (scene.height, scene.width), (scene.across, scene.down), scene.next_id = shape, scale, next_id
         self._refs = new_ref(scene), new_ref(params)
         self._occluders = known_occluders(np.zeros(shape, np.uint8))
-        self._owners = np.zeros(shape, np.int16)
+        self.shape, self._owners = shape, np.zeros(shape, np.int16)
         self._replay = Replay() if late_boxes else None
-        self._rows, self._count = new_table(Track, 1), 0
+        self._rows, self.count = new_table(Track, 1), 0
         self._matched_at = self._grouped_at = -np.inf
 
     @property
     def tracks(self) -> Table[Track]:
-        return self._rows[: self._count]
+        return self._rows[: self.count]
 
     def update(
         self,
@@ -71,6 +71,8 @@ class Tracker:
         wanted: Bool1 = ALL_LABELS,
     ) -> Report:
         refs, owners, occluders, p = self._refs, self._owners, self._occluders, self.params
+        if picture.size and picture.shape[1:] != self.shape:  # The kernels check no bounds.
+            raise ValueError(f"the picture is {picture.shape[1:]}, and the tracker's are {self.shape}")
         propagate(self.tracks, *refs, time, picture, blobs.background_age_s if blobs else -1.0, *routes)
         carried = boxes.corners if boxes else NO_REPORT[1]
         if self._replay and picture.size:
@@ -80,28 +82,28 @@ class Tracker:
                 )
             self._replay.store(time, picture)
         calm = not blobs or not (blobs.number or blobs.background_age_s < p.doubt_restart_s)
-        if calm and not (self._count or boxes or self.doubt):
+        if calm and not (self.count or boxes or self.doubt):
             return NO_REPORT
         mask = blobs.mask if blobs else NO_MASK
-        rows = self._reserve(2 * (self._count + (len(boxes.scores) if boxes else 0) + MAX_BIRTHS))
+        rows = self._reserve(2 * (self.count + (len(boxes.scores) if boxes else 0) + MAX_BIRTHS))
         resolve_occlusion(self.tracks, *refs, layers, occluders.mask, owners)
         if len(layers.ids) and time - self._matched_at >= p.template_period_s:
             self._matched_at = time
             match_templates(self.tracks, refs[1], layers, picture, mask, owners, occluders.mask)
         if boxes:
-            count = self._count
-            self._count = associate(rows, count, *refs, boxes, carried, picture, mask)
-            if self._count > count:
+            count = self.count
+            self.count = associate(rows, count, *refs, boxes, carried, picture, mask)
+            if self.count > count:
                 resolve_occlusion(self.tracks, *refs, layers, occluders.mask, owners)
         if blobs:
-            self._count = segment(rows, self._count, *refs, picture, blobs, owners, occluders)
+            self.count = segment(rows, self.count, *refs, picture, blobs, owners, occluders)
             if time - self._grouped_at >= p.grouping_period_s:
                 self._grouped_at, pictures = time, Pictures(picture, blobs.background, mask, occluders.mask)
-                self._count = split_and_merge(rows, self._count, *refs, pictures, owners)
+                self.count = split_and_merge(rows, self.count, *refs, pictures, owners)
         manage(self.tracks, *refs, picture, mask, occluders)
         if picture.size:
             select_features(self.tracks, *refs, picture, mask, owners)
-        result, self._count, self.next_id, doubt = report(rows, self._count, *refs, wanted)
+        result, self.count, self.next_id, doubt = report(rows, self.count, *refs, wanted)
         self.doubt = DOUBTS[doubt]
         return result
 
@@ -138,6 +140,6 @@ class Tracker:
     def _reserve(self, count: int) -> Table[Track]:
         if count >= len(self._rows):
             rows = new_table(Track, count + count // 2 + 1)
-            rows[: self._count] = self.tracks
+            rows[: self.count] = self.tracks
             self._rows = rows
         return self._rows

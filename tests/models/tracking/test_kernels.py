@@ -175,7 +175,7 @@ def test_a_template_is_matched_only_where_no_nearer_layer_covers_it():
         rig.paint(layers)
         match_templates(rig.tracks, rig.refs[1], layers, picture, NO_MASK, rig.owners, rig.occluders.mask)
         assert box_of(rig.tracks[1])[0] == pytest.approx(22, abs=1.2)
-        matches.append(rig.tracks[1].match)
+        matches.append(rig.tracks[1].template_fit)
     assert matches[0] == pytest.approx(14 / 24, abs=0.1)
     assert matches[1] > 0.95
 
