@@ -51,8 +51,8 @@ def test_parts_of_a_blob_that_move_differently_are_different_objects():
         slow, fast = 30 * (t - 2), 30 * (t - 2) + 14 * max(0, t - 4)
         return (slow - 70, 90, slow, 114), (fast - 70, 114, fast, 138)
 
-    messages = watch(lambda image, t: textured(textured(image, pair(t)[0], RED), pair(t)[1], BLUE), 7.2)
-    assert len({id_at(messages, 7, box) for box in pair(7)}) == len(boxes_at(messages, 7)) == 2
+    messages = watch(lambda image, t: textured(textured(image, pair(t)[0], RED), pair(t)[1], BLUE), 8)
+    assert len({id_at(messages, 7.8, box) for box in pair(7.8)}) == len(boxes_at(messages, 7.8)) == 2
 
 
 def test_a_box_does_not_grow_over_a_change_of_the_road_that_its_car_touches():

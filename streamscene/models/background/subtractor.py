@@ -13,6 +13,7 @@ from streamscene.models.jit import Byte2, Byte3, Float2, Int2, kernel
 from streamscene.models.records import Ref, new_ref
 
 FREEZE_MARGIN_PX = 2
+CUT_OFF_ASPECT = 2.0
 DARK_HYSTERESIS = 1.2
 
 
@@ -171,10 +172,11 @@ def _paint_freeze_mask(
     for row in range(len(boxes)):
         box = boxes[row, 0] / across, boxes[row, 1] / down, boxes[row, 2] / across, boxes[row, 3] / down
         margin = FREEZE_MARGIN_PX + p.freeze_margin * min(box[2] - box[0], box[3] - box[1])
-        passes = max(
-            abs(velocity[row, 0]) / (boxes[row, 2] - boxes[row, 0] + 1e-6),
-            abs(velocity[row, 1]) / (boxes[row, 3] - boxes[row, 1] + 1e-6),
-        )
+        # An object that the picture cuts off is longer than its box.
+        w, h = box[2] - box[0] + 1e-6, box[3] - box[1] + 1e-6
+        length_x = max(w, CUT_OFF_ASPECT * h) if box[0] < margin or box[2] > width - margin else w
+        length_y = max(h, CUT_OFF_ASPECT * w) if box[1] < margin or box[3] > height - margin else h
+        passes = max(abs(velocity[row, 0]) / across / length_x, abs(velocity[row, 1]) / down / length_y)
         steps = np.uint8(min(max(1 + p.passing_share / (FREEZE_STEP_S * passes + 1e-9), LIT + 1), FROZEN))
         left, right = pixel_span(box[0] - margin, box[2] + margin, width)
         top, bottom = pixel_span(box[1] - margin, box[3] + margin, height)

@@ -37,8 +37,8 @@ class Params(Record):
     min_cell_px: float = 3.3
     feature_tries: float = 4.0  # * patches cut for a track in one frame
     few_features: float = 5.0  # * with fewer it gets three times the tries
-    box_inset: float = 0.11  # the share of each side that is left out where there is no mask
-    min_fill_to_mask: float = 0.31  # with less of its box in the foreground, a track ignores the mask
+    box_inset: float = 0.12  # the share of each side that is left out where there is no mask
+    min_fill_to_mask: float = 0.339  # with less of its box in the foreground, a track ignores the mask
     min_own_share: float = 0.25  # of a new patch, that must be its track's
     min_kept_share: float = 0.48  # the same for a renewed one
     min_texture: float = 4.3  # (levels/px)^2: the structure tensor's smaller eigenvalue
@@ -85,8 +85,8 @@ class Params(Record):
     min_flow_quality: float = 0.53  # above this a track counts as followed
     flow_outlier: float = 3.8  # the squared innovation, in variances, beyond which R is inflated
     flow_drift: float = 0.023  # L per root L travelled: the error that flow builds up
-    carried_drift: float = 0.18  # the same against a detector's boxes
-    carried_resize: float = 0.072  # log size per root s since the last box
+    carried_drift: float = 0.156  # the same against a detector's boxes
+    carried_resize: float = 0.0727  # log size per root s since the last box
 
     # Occlusion (occlusion.py)
     gate: float = 0.078  # L around a box, within which foreground is the track's
@@ -116,8 +116,8 @@ class Params(Record):
     histogram_memory_s: float = 1.1
     even_hellinger: float = 0.096  # the squared distance at which the odds are even
     odds_per_hellinger: float = 47.0
-    colour_weight: float = 0.49  # of those odds, in association
-    min_odds_for_colour: float = -2.4  # a pair with less is not worth a histogram
+    colour_weight: float = 0.509  # of those odds, in association
+    min_odds_for_colour: float = -2.31  # a pair with less is not worth a histogram
 
     # A detector's scores and pace (association.py)
     min_score: float = 0.01  # *
@@ -127,48 +127,48 @@ class Params(Record):
     run_period_rate: float = 0.3  # * per run
     max_run_period_s: float = 2.0  # *
     lapse_runs: float = 1.4  # * after so many periods with no box, it has run and found none
-    duplicate_iou: float = 0.19  # soft NMS begins here
-    nested_duplicate: float = 0.77  # the IoU that a box wholly within a better one counts as
-    duplicate_penalty: float = 0.99  # log score per IoU
+    duplicate_iou: float = 0.158  # soft NMS begins here
+    nested_duplicate: float = 0.767  # the IoU that a box wholly within a better one counts as
+    duplicate_penalty: float = 1.22  # log score per IoU
 
     # Association (association.py)
-    box_gate: float = 1.0  # a box's width plus height
-    match_odds: float = 9.79  # for a box that fits exactly and has the usual score
-    odds_per_log_score: float = 4.2
-    tentative_odds: float = -2.54
-    absence_per_s: float = 5.3  # how fast the odds of an unseen track fall
-    label_odds: float = -3.0  # for another label
-    related_label_odds: float = -1.31  # for another vehicle's, or a rider's
-    blob_match_odds: float = -11.14  # in place of the misfit, for a track that has had no box
-    blob_odds_per_iou: float = 12.5
+    box_gate: float = 0.989  # a box's width plus height
+    match_odds: float = 10.2  # for a box that fits exactly and has the usual score
+    odds_per_log_score: float = 3.78
+    tentative_odds: float = -2.81
+    absence_per_s: float = 4.87  # how fast the odds of an unseen track fall
+    label_odds: float = -2.87  # for another label
+    related_label_odds: float = -1.24  # for another vehicle's, or a rider's
+    blob_match_odds: float = -11.6  # in place of the misfit, for a track that has had no box
+    blob_odds_per_iou: float = 14.5
     min_whole_boxes: float = 2.0  # * until then a track may be a part of its object
-    partial_misfit: float = 4.3  # nats, for a box that holds such a track
-    min_box_noise: float = 0.014  # a share of the size, added to the detector's learned jitter
-    noise_per_score: float = 2.2  # how much more a box of score 0 errs
-    size_noise: float = 2.0  # a box's size errs so many times as much as its centre
-    blob_bias: float = 0.28  # L: how far a blob's edge may be from a box's
-    box_innovation_gain: float = 0.5  # on P, of an innovation that persists
+    partial_misfit: float = 4.94  # nats, for a box that holds such a track
+    min_box_noise: float = 0.0134  # a share of the size, added to the detector's learned jitter
+    noise_per_score: float = 2.34  # how much more a box of score 0 errs
+    size_noise: float = 2.24  # a box's size errs so many times as much as its centre
+    blob_bias: float = 0.282  # L: how far a blob's edge may be from a box's
+    box_innovation_gain: float = 0.49  # on P, of an innovation that persists
     border_px: float = 3.0  # * a box that ends so near the picture's edge is cut off
-    border_freedom: float = 1.2  # on P, of the squared innovation there
+    border_freedom: float = 1.3  # on P, of the squared innovation there
     correction_share: float = 0.3  # * of the detector's period: the time constant of a correction
     correction_s: float = 0.17  # * and the most
 
     # The existence of a detected track (association.py, lifecycle.py)
-    even_score: float = 0.79  # a box with more adds to a track's confirmation
-    max_setback: float = 0.11  # the most that one with less takes away
+    even_score: float = 0.788  # a box with more adds to a track's confirmation
+    max_setback: float = 0.109  # the most that one with less takes away
     confirmed_score: float = 0.98  # *
-    score_rate: float = 0.17  # per run, of the running score
-    score_rate_s: float = 0.5  # the period at which that rate is a half more
-    miss_rate: float = 0.8  # a miss's weight against a box's
-    min_detectability: float = 0.37  # of a hidden track
-    lasting_score_s: float = 3.0  # the memory of the slow score
-    lasting_weight: float = 0.9  # of that score, while flow follows the object
-    lasting_scatter: float = 0.1  # L/s at which that weight halves
-    min_shown_score: float = 0.33
-    score_hysteresis: float = 0.1
-    detector_hold_s: float = 1.5  # of missed runs, after which the foreground takes over
-    fresh_box_s: float = 1.6  # after this it takes over what has drifted
-    max_drift_variance: float = 0.048  # L^2 that counts as that
+    score_rate: float = 0.186  # per run, of the running score
+    score_rate_s: float = 0.564  # the period at which that rate is a half more
+    miss_rate: float = 0.805  # a miss's weight against a box's
+    min_detectability: float = 0.36  # of a hidden track
+    lasting_score_s: float = 2.74  # the memory of the slow score
+    lasting_weight: float = 0.856  # of that score, while flow follows the object
+    lasting_scatter: float = 0.0937  # L/s at which that weight halves
+    min_shown_score: float = 0.338
+    score_hysteresis: float = 0.113
+    detector_hold_s: float = 1.68  # of missed runs, after which the foreground takes over
+    fresh_box_s: float = 1.63  # after this it takes over what has drifted
+    max_drift_variance: float = 0.0458  # L^2 that counts as that
     max_no_box_s: float = 30.0  # * how long flow alone carries a detected object
     recall_memory_s: float = 1.0  # * of the share of tracks that the detector sees
     boxes_only_score_rate: float = 0.4  # * these four apply with no pictures
@@ -190,8 +190,8 @@ class Params(Record):
     coupling_width: float = 0.1  # * seen end on, how far their sides may differ
     coupling_inside: float = 0.75  # * the share of a part's box that must lie in its vehicle's
     coupling_s: float = 0.4  # * of common fate, before two tracks are joined
-    duplicate_inside: float = 0.8  # the share of a duplicate's box that lies in the other
-    duplicate_s: float = 0.1  # of common fate
+    duplicate_inside: float = 0.772  # the share of a duplicate's box that lies in the other
+    duplicate_s: float = 0.114  # of common fate
 
     # Measuring edges on the foreground (segmentation.py)
     min_piece_inside: float = 0.49  # the share of a further piece that must lie in the box
@@ -200,10 +200,10 @@ class Params(Record):
     fill_memory_s: float = 2.5
     min_fill: float = 0.3  # the least share of its box that a track is expected to fill
     min_support: float = 0.5  # the share of that which counts as seeing it
-    min_fill_to_measure: float = 0.46  # for a detected track
+    min_fill_to_measure: float = 0.434  # for a detected track
     edge_noise: float = 0.053  # L
     edge_noise_px: float = 0.33  # added to that
-    detected_edge_noise: float = 6.7  # a factor on that noise
+    detected_edge_noise: float = 5.81  # a factor on that noise
     shrink_outlier: float = 2.0  # the squared innovation, in variances, at which R doubles
     growth_outlier: float = 2.8  # the same outwards
     innovation_memory_s: float = 0.75
@@ -214,9 +214,9 @@ class Params(Record):
     max_contact: float = 0.24  # the share of an edge along which foreground may run on
     edge_slip: float = 1.3  # deviations by which a box that has slipped may change its size
     hidden_strip: float = 0.36  # the share of a missing strip that something else must cover
-    entering_contact: float = 0.18  # the share of a cut-off edge along which more is coming
-    entering_noise: float = 0.23  # on P, of the gap times the size
-    max_entering_aspect: float = 4.0
+    entering_contact: float = 0.165  # the share of a cut-off edge along which more is coming
+    entering_noise: float = 0.257  # on P, of the gap times the size
+    max_entering_aspect: float = 4.16
     light_memory_frames: float = 10.0  # *
 
     # Common fate (common_fate.py)
@@ -301,10 +301,11 @@ class Params(Record):
     travel_if_ragged: float = 1.43
     travel_if_usual: float = -0.32
     small_object_px: float = 28.0  # in the picture's middle
-    undetected_travel: float = 5.0  # a factor, where a detector sees all other tracks
+    undetected_travel: float = 4.7  # a factor, where a detector sees all other tracks
     max_stall_s: float = 1.0  # after this its travel starts again
     crawl_px: float = 0.7  # less is standing still
     clutter_memory_s: float = 3.0
+    foliage_s: float = 2.0  # * a younger background has not learned what sways, and confirms nothing tiny
     max_clutter: float = 8.0
     sway_return: float = 0.5  # the share of its reach to which a swaying blob comes back
     sway_clutter: float = 3.0  # the weight of such a blob
