@@ -8,6 +8,7 @@ from streamscene.models.background.components import connected_components
 from streamscene.models.background.false_positives import suppress
 from streamscene.models.background.gaussian_model import FREEZE_STEP_S, FROZEN, LIT, Update
 from streamscene.models.background.params import Params
+from streamscene.models.background.stabilisation import STILL, Motion
 from streamscene.models.boxes import pixel_span
 from streamscene.models.jit import Byte2, Byte3, Float2, Int2, kernel
 from streamscene.models.records import Ref, new_ref
@@ -68,8 +69,8 @@ class Subtractor:
             step = max(1, round(min(p.update_share * self.age_s, p.update_period_s) / dt))
             rows = Update(self._turn % step, step, dt * step, self.age_s, gain)
             gaussian_model.update(model, steady, mask, self._freeze, rows, self._ref)
-        if any(self._shift):
-            mask, changed = np.asarray(_shifted(mask, self._shift), np.uint8), True
+        if self._displaced:
+            mask, changed = np.asarray(_warped(mask, self._motion), np.uint8), True
         return (mask, *connected_components(mask, self.min_area)) if changed else (mask, runs, blobs)
 
     @property
@@ -85,7 +86,7 @@ class Subtractor:
     def calm(self) -> bool:
         """Whether the last picture fitted a background that has had time to settle, and was not shaken."""
         p = self.params
-        return self.age_s > p.established_s and self._misfit < p.calm_misfit and not any(self._shift)
+        return self.age_s > p.established_s and self._misfit < p.calm_misfit and not self._displaced
 
     def _restart(self, picture: Byte3) -> None:
         self.model = gaussian_model.new_model(picture, self._ref)
@@ -93,7 +94,8 @@ class Subtractor:
         self._started_at = self._misfit_at = self._fitted_at = self._landmarks_due = self._tone_due = (
             self._centred_at
         ) = self._time
-        self._shift, self._misfit = (0, 0), 0.0
+        self._motion: Motion = STILL
+        self._misfit = 0.0
 
     def _measure_exposure(self, picture: Byte3) -> None:
         p, exposure = self.params, night.exposure(picture, self.params)
@@ -111,17 +113,26 @@ class Subtractor:
             self._applied_gain += (
                 p.landmark_period_s / p.mean_memory_s * (1 - self._applied_gain)
             )  # the mean has taken that in
-        dx, dy = stabilisation.find_shift(mean[0], picture[0], self._landmarks, self._reach)
-        last, self._shift = self._shift, (round(dx), round(dy))
-        if last[0] * self._shift[0] + last[1] * self._shift[1] <= 0:
+        last, found = (
+            self._motion,
+            stabilisation.find_motion(mean[0], picture[0], self._landmarks, self._reach, *self._motion),
+        )
+        (dx, dy, roll), self._motion = found, found
+        shift = round(dx), round(dy)
+        if round(last[0]) * shift[0] + round(last[1]) * shift[1] <= 0:
             self._centred_at = self._time
         elif self._time - self._centred_at > p.reanchor_s:
             for array in self.model:
                 for plane in array.reshape(-1, *array.shape[-2:]):
-                    plane[:] = _shifted(plane, self._shift)
-            dx, dy = dx - self._shift[0], dy - self._shift[1]
-            self._shift, self._landmarks_due = (0, 0), self._time
-        return stabilisation.stabilised(picture, mean, dx, dy) if dx or dy else picture
+                    plane[:] = _warped(plane, (*shift, 0.0))
+            self._motion, self._landmarks_due = (dx - shift[0], dy - shift[1], roll), self._time
+        return stabilisation.stabilised(picture, mean, *self._motion) if any(self._motion) else picture
+
+    @property
+    def _displaced(self) -> bool:
+        """Whether the background is off the picture by a pixel or so."""
+        dx, dy, roll = self._motion
+        return max(abs(dx), abs(dy), abs(roll) * max(self.watched.shape) / 4) > 0.5
 
     def _follow_light(self, steady: Byte3, picture: Byte3) -> float | None:
         """Bring the background to the picture's light. Returns the gain left, or None if nothing fits."""
@@ -151,8 +162,9 @@ class Subtractor:
         return 1.0
 
 
-def _shifted(plane: cv2.typing.MatLike, shift: tuple[int, int]) -> cv2.typing.MatLike:
-    move = np.array([[1.0, 0, shift[0]], [0, 1, shift[1]]])
+def _warped(plane: cv2.typing.MatLike, motion: Motion) -> cv2.typing.MatLike:
+    (height, width), (dx, dy, roll) = plane.shape, motion
+    move = np.array([[1.0, -roll, dx + roll * height / 2], [roll, 1, dy - roll * width / 2]])
     return cv2.warpAffine(plane, move, plane.shape[::-1], None, cv2.INTER_NEAREST, cv2.BORDER_REPLICATE)
 
 

@@ -178,7 +178,7 @@ def _is_confirmed_by_motion(track: Track, scene: Scene, p: Params) -> bool:
         return False
     if (track.part_odds > p.max_part_odds and not track.detections) or _is_leaving(track, scene, p):
         return False
-    if scale < p.min_part_px and scene.background_age_s < p.foliage_s:
+    if track.pixels < p.foliage_px**2 and scene.background_age_s < p.foliage_s:
         return False
     clutter = min(max(clutter_near(scene, box_of(track)) - 1, 0.0), p.max_clutter)
     needed = max(p.min_travel_px, p.min_travel * scale / (1 + track.age_s**2))

@@ -267,6 +267,7 @@ class Params(Record):
     max_merge_gate: float = 1.0  # L, up to which that holds
     lamp_reach: float = 0.15  # * D, the same at night
     merge_bias: float = -1.1
+    detected_host_odds: float = 6.0  # per log of how much larger a detected neighbour is
     group_isolated: float = -1.91  # per second for which both were seen apart
     split_isolated: float = 0.78  # per second for which it was seen whole
     max_isolated_s: float = 1.5
@@ -305,6 +306,7 @@ class Params(Record):
     max_stall_s: float = 1.0  # after this its travel starts again
     crawl_px: float = 0.7  # less is standing still
     clutter_memory_s: float = 3.0
+    foliage_px: float = 8.0  # * the root of the area that is tiny
     foliage_s: float = 2.0  # * a younger background has not learned what sways, and confirms nothing tiny
     max_clutter: float = 8.0
     sway_return: float = 0.5  # the share of its reach to which a swaying blob comes back

@@ -103,15 +103,26 @@ def test_a_soft_pool_of_light_is_a_beam_and_an_object_as_bright_is_not():
     assert beams[20:40, 20:80].all() and not beams[10:50, 120:128].any()
 
 
-@pytest.mark.parametrize("shift", [(0, 0), (1.4, -0.6), (-5.0, 3.3), (0.8, 0.0)])
-def test_a_shift_is_found_to_a_quarter_of_a_pixel_and_undone(shift):
-    sharp = (backdrop() - 125) * 2 + 125
-    known = planes(sharp)
-    moved = planes(ndimage.shift(sharp, (shift[1], shift[0], 0), order=1, mode="nearest"))
-    found = stabilisation.find_shift(known[0], moved[0], stabilisation.landmarks(known[0], 10, 1.0), 10)
-    assert found == pytest.approx(shift, abs=0.25)
-    expected = ndimage.shift(moved.astype(float), (0, -found[1], -found[0]), order=1)
-    assert np.abs(stabilisation.stabilised(moved, known, *found) - expected)[:, 8:-8, 8:-8].max() < 0.6
+@pytest.mark.parametrize("motion", [(0, 0, 0), (1.4, -0.6, 0), (-5, 3.3, 0), (0.8, 0, 0), (2, -1, 0.008)])
+def test_a_shift_and_a_roll_are_found_to_a_quarter_of_a_pixel_and_undone(motion):
+    known = planes((backdrop() - 125) * 2 + 125)
+    (_, height, width), (dx, dy, roll) = known.shape, motion
+    move = np.array([[1.0, -roll, dx + roll * height / 2], [roll, 1, dy - roll * width / 2]])
+    moved = np.array(
+        [cv2.warpAffine(each, move, (width, height), borderMode=cv2.BORDER_REPLICATE) for each in known]
+    )
+    points, found = stabilisation.landmarks(known[0], 10, 1.0), stabilisation.STILL
+    for _ in range(3):
+        found = stabilisation.find_motion(known[0], moved[0], points, 10, *found)
+    assert np.multiply(found, (1, 1, width / 2)) == pytest.approx((dx, dy, roll * width / 2), abs=0.25)
+    expected = [
+        cv2.warpAffine(each, move, (width, height), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
+        for each in moved
+    ]
+    error = np.abs(stabilisation.stabilised(moved, known, *map(float, motion)).astype(int) - expected)[
+        :, 8:-8, 8:-8
+    ]
+    assert error.mean() < 0.6 and error.max() <= (12 if roll else 2)
 
 
 def test_a_tone_curve_is_taken_over_only_where_it_explains_the_picture():
