@@ -15,9 +15,9 @@ SCENES = {
 }
 # HOTA, and the error of the total count: from motion alone, and with boxes once a second.
 FLOORS = {
-    "busy": [(0, 0), (0, 0)],
-    "queues and lorries": [(0, 0), (0, 0)],
-    "night": [(0, 0), (0, 0)],
+    "busy": [(78, 0.04), (76, 0.04)],
+    "queues and lorries": [(63, 0.12), (76, 0.04)],
+    "night": [(53, 0.06), (63, 0.04)],
 }
 
 
@@ -52,6 +52,5 @@ def test_hota_and_counts_stay_above_their_floors(name):
         ended = {each["data"]["track"] for each in of_kind(messages, "track.ended")}
         passed = [each["data"] for each in of_kind(messages + pipeline.close(), "flow.passed")]
         count = sum(each["counted"] and each["track"] in ended for each in passed)
-        print(f"{name}: HOTA {score:.1f}, {count} of {complete}")
         assert score >= floor
-        assert count == pytest.approx(complete, rel=tolerance + 9)
+        assert count == pytest.approx(complete, rel=tolerance)
