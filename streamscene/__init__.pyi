@@ -20,6 +20,8 @@ from .sources.stills import check_picture_path as check_picture_path
 from .sources.stills import read_picture as read_picture
 from .sources.stills import write_picture as write_picture
 from .sources.synthetic import Junction as Junction
+from .system.atomic_file import atomic_write as atomic_write
+from .system.backoff import Backoff as Backoff
 from .values.detections import Background as Background
 from .values.detections import Detections as Detections
 from .values.detections import Foreground as Foreground

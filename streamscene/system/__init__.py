@@ -1,0 +1,1 @@
+"""Operating-system helpers that any layer may use. They import only the standard library."""
