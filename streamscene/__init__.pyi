@@ -1,4 +1,4 @@
-from .bus.follower import Cursor as Cursor
+from .bus.replay_client import Cursor as Cursor
 from .bus.sockets import Bus as Bus
 from .bus.subscriber import Subscriber as Subscriber
 from .pipeline.beside import Beside as Beside

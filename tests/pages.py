@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 
 from streamscene.bus import wire
+from streamscene.monitor.web.observer import CameraInfo
 from streamscene.monitor.web.settings import Web
-from streamscene.monitor.web.watcher import Listing
 from streamscene.service.hub import Hub
 from streamscene.service.pictures import to_jpeg
 from streamscene.service.state import State
@@ -70,8 +70,8 @@ class Served:
         with ExitStack() as stack:
             self.hub = stack.enter_context(Hub(State(folder), None))
             self.url = stack.enter_context(page_on(self.hub, Web.at(address, token_file, hosts), []))
-            self.site = self.hub.watcher
-            self.site.expect([Listing(name, True, frozenset(["flow.anomaly"])) for name in cameras])
+            self.site = self.hub.observer
+            self.site.set_cameras([CameraInfo(name, True, frozenset(["flow.anomaly"])) for name in cameras])
             self._turn, self.hub.send = threading.Lock(), self._in_turn(self.hub.send)
             stack.enter_context(self._turning())
             self.close = stack.pop_all().close

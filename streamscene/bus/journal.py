@@ -1,16 +1,20 @@
 """The numbered events, in SQLite. They are written here before anyone hears of them."""
 
+import heapq
+import json
 import logging
+import math
 import sqlite3
 import threading
 import time
 import uuid
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
 from itertools import chain, dropwhile, islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from streamscene.bus import wire
 from streamscene.values.errors import StreamsceneError
@@ -23,6 +27,9 @@ RETRY_S = 1.0
 PRUNE_ROWS = 500
 READ_ROWS = 1_000
 ROW_OVERHEAD_BYTES = 96
+MAX_SEQ = 2**63 - 1
+FETCH_ROWS = 200
+FETCH_PAUSE_S = 0.002
 
 _SCHEMA = """
 CREATE TABLE journal (id TEXT NOT NULL, last_seq INTEGER NOT NULL, bytes INTEGER NOT NULL, retention TEXT);
@@ -34,6 +41,11 @@ CREATE INDEX by_camera ON events (camera);
 CREATE INDEX by_kind ON events (kind, seq, camera, wall);
 -- The runs of numbers whose events a full disk kept from being written.
 CREATE TABLE gaps (after INTEGER NOT NULL, through INTEGER PRIMARY KEY);
+"""
+# The index holds all that a search tests, so no search reads an event that it does not return.
+_SEARCH = """
+SELECT seq FROM events INDEXED BY by_kind
+WHERE kind = ?1 AND seq > ?2 AND seq < ?3 AND wall >= ?4 AND wall < ?5 {} ORDER BY seq DESC LIMIT ?6
 """
 
 log = logging.getLogger(__name__)
@@ -224,6 +236,82 @@ class Journal:
         return list(self._path.parent.glob(f"{self._path.stem}.reserved.[0-9]*")) if self._path else []
 
 
+@dataclass(frozen=True)
+class EventQuery:
+    kinds: Mapping[str, Collection[str] | None]
+    """For each kind the cameras, or None for all."""
+    after: int = 0
+    before: int = MAX_SEQ
+    start: float = -math.inf
+    end: float = math.inf
+
+    def finds(self, seq: int, kind: str, camera: str, wall: float) -> bool:
+        cameras = self.kinds.get(kind, ())
+        in_time = self.after < seq < self.before and self.start <= wall < self.end
+        return in_time and (cameras is None or camera in cameras)
+
+
+class JournalReader:
+    """It may be used from several threads."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._local = threading.local()
+        self._connections: list[sqlite3.Connection] = []
+
+    def close(self) -> None:
+        for db in self._connections:
+            db.close()
+
+    def kinds(self) -> list[str]:
+        kinds = [""]
+        while rows := self._query("SELECT kind FROM events WHERE kind > ? ORDER BY kind LIMIT 1", kinds[-1]):
+            kinds.append(rows[0][0])
+        return kinds[1:]
+
+    def first_seq(self) -> int:
+        query = "SELECT coalesce((SELECT min(seq) FROM events), last_seq + 1) FROM journal"
+        return int(self._query(query)[0][0])
+
+    def last_seq(self) -> int:
+        return int(self._query("SELECT coalesce(max(seq), 0) FROM events")[0][0])
+
+    def search(self, search: EventQuery, limit: int) -> list[int]:
+        """The numbers of the newest matches, newest first."""
+        found: list[int] = []
+        for kind, cameras in search.kinds.items():
+            after = found[-1] if len(found) == limit else search.after
+            test, names = "", list[str]()
+            if cameras is not None and len(names := list(cameras)) == 1:
+                test = "AND camera = ?7"
+            elif cameras is not None:
+                test, names = "AND camera IN (SELECT value FROM json_each(?7))", [json.dumps(names)]
+            bounds = after, search.before, search.start, search.end
+            rows = self._query(_SEARCH.format(test), kind, *bounds, limit, *names)
+            found = heapq.nlargest(limit, [*found, *(seq for (seq,) in rows)])
+        return found
+
+    def read(self, numbers: Iterable[int]) -> Iterator[Message]:
+        """Those that are still kept, oldest first. A long reading rests, to let the hub's thread run."""
+        query = "SELECT body FROM events WHERE seq IN (SELECT value FROM json_each(?)) ORDER BY seq"
+        ordered = sorted(numbers)
+        for first in range(0, len(ordered), FETCH_ROWS):
+            if first:
+                time.sleep(FETCH_PAUSE_S)
+            for (body,) in self._query(query, json.dumps(ordered[first : first + FETCH_ROWS])):
+                yield wire.unpack(body)
+
+    def _query(self, query: str, *values: object) -> list[Any]:
+        try:
+            if not hasattr(self._local, "db"):
+                self._local.db = _connect_reader(self._path)
+                self._connections.append(self._local.db)
+            rows: list[Any] = self._local.db.execute(query, values).fetchall()
+        except sqlite3.Error as error:
+            raise StreamsceneError(f"the journal cannot be read: {error}") from error
+        return rows
+
+
 def read_events(
     path: Path,
     *,
@@ -240,11 +328,15 @@ def read_events(
     if kinds:
         clauses.append(f"kind IN ({', '.join('?' * len(kinds))})")
     query = f"SELECT seq, body FROM events WHERE {' AND '.join(['seq > ?', *clauses])} ORDER BY seq LIMIT ?"
-    with _explained(path), closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=rw", uri=True)) as db:
+    with _explained(path), closing(_connect_reader(path)) as db:
         if _check_format(db, path):
             while rows := db.execute(query, (after, *values, *kinds, READ_ROWS)).fetchall():
                 yield from (wire.unpack(body) for _, body in rows)
                 after = rows[-1][0]
+
+
+def _connect_reader(path: Path) -> sqlite3.Connection:
+    return sqlite3.connect(f"{path.resolve().as_uri()}?mode=rw", uri=True, check_same_thread=False)
 
 
 def _check_format(db: sqlite3.Connection, path: Path | None) -> bool:

@@ -72,7 +72,7 @@ class Publisher:
         with self._lock:
             self._greet()
             for message in messages:
-                if type(message) is wire.Sealed:
+                if type(message) is wire.PackedMessage:
                     kind, camera, body = message.kind, message.camera, message.body
                     state[camera][kind] = message
                 else:
@@ -88,7 +88,7 @@ class Publisher:
         """A camera's newest state of each kind."""
         with self._lock:
             newest = list(self._state.get(camera, {}).values())
-        return list(map(wire.opened, newest))
+        return list(map(wire.unpacked, newest))
 
     def forget(self, camera: str) -> None:
         """Stop telling newcomers about a camera."""

@@ -46,5 +46,5 @@ def answer(frames: list[bytes], journal: Journal, state: Callable[[], Iterable[M
         "lost": max(0, first_seq - request.after - 1),
         "through": rows[-1].seq if rows else last_seq,
         "events": [wire.unpack(row.body) for row in rows if f"{row.kind}/{row.camera}/".startswith(topics)],
-        "state": [wire.opened(each) for each in newest if wire.topic(each).startswith(topics)],
+        "state": [wire.unpacked(each) for each in newest if wire.topic(each).startswith(topics)],
     }

@@ -11,8 +11,8 @@ import zmq
 
 from streamscene.bus import wire
 from streamscene.bus.address import DEFAULT_ENDPOINT, Address
-from streamscene.bus.follower import Cursor, Follower
 from streamscene.bus.keys import read_pair, read_public
+from streamscene.bus.replay_client import Cursor, Follower
 from streamscene.bus.sockets import Socket, new_socket
 from streamscene.values.errors import StreamsceneError
 from streamscene.values.messages import WIRE_VERSION, Message

@@ -14,7 +14,7 @@ MAX_REQUEST_BYTES = 16_384
 MAX_TOPICS = 64
 
 
-class Sealed(Mapping[str, Any]):
+class PackedMessage(Mapping[str, Any]):
     """A state message that is passing through. It is unpacked only for one who reads past its topic."""
 
     __slots__ = ("_opened", "body", "camera", "kind")
@@ -41,10 +41,10 @@ class Sealed(Mapping[str, Any]):
         return self._opened
 
 
-def opened(message: Message) -> Message:
+def unpacked(message: Message) -> Message:
     """A plain dict, as encoders and plugins expect."""
     given: Any = message
-    return cast(Message, given.open()) if type(given) is Sealed else message
+    return cast(Message, given.open()) if type(given) is PackedMessage else message
 
 
 def notice(kind: str, data: dict[str, Any], camera: str = "") -> Message:

@@ -91,7 +91,7 @@ def drive(
                 refresh_at = now + REFRESH_S
                 _output(lines, hub.send_posted())
                 progress.show()
-    hub.watcher.ended(camera.name, None)
+    hub.observer.on_source_ended(camera.name, None)
     if failure := camera.failure():
         raise StreamsceneError(failure)
 
@@ -109,7 +109,7 @@ def _run_files(cameras: list[Camera], hub: Hub, lines: JsonLines, signals: Signa
             if total == 1:
                 raise
             failed += 1
-            hub.watcher.ended(camera.name, str(error))
+            hub.observer.on_source_ended(camera.name, str(error))
             log.error("%s", error)
     if failed:
         raise StreamsceneError(f"{failed} of {total} files did not run cleanly")

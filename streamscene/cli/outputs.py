@@ -1,4 +1,4 @@
-"""Output files: checked before anything runs, and opened only when there is something to write."""
+"""Output files: checked before anything runs, and unpacked only when there is something to write."""
 
 import os
 from collections.abc import Callable, Iterable
@@ -7,7 +7,7 @@ from typing import Self
 
 import msgspec
 
-from streamscene.bus.wire import opened
+from streamscene.bus.wire import unpacked
 from streamscene.values.errors import StreamsceneError
 from streamscene.values.messages import Message
 
@@ -64,7 +64,7 @@ class JsonLines:
 
     def write(self, messages: list[Message]) -> None:
         if self._target is not None:
-            self._pending += _ENCODER.encode_lines(map(opened, messages))
+            self._pending += _ENCODER.encode_lines(map(unpacked, messages))
             if len(self._pending) > BUFFER_BYTES:
                 self.flush()
 

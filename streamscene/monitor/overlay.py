@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from streamscene.monitor.colours import ALERT, PAPER, Colour, flow_colour, track_colour
-from streamscene.monitor.depthview import Pair, draw_box, draw_stacks
-from streamscene.monitor.flowmap import FlowMap, busiest
-from streamscene.monitor.pen import CHIP, Box, Floats, Pen
-from streamscene.monitor.shapes import draw_shapes, read_shapes
+from streamscene.monitor.draw.colours import ALERT, PAPER, Colour, flow_colour, track_colour
+from streamscene.monitor.draw.depth_order import Pair, draw_box, draw_stacks
+from streamscene.monitor.draw.flow_map import FlowMap, busiest
+from streamscene.monitor.draw.painter import CHIP, Box, Floats, Painter
+from streamscene.monitor.draw.shapes import draw_shapes, read_shapes
 from streamscene.values.frame import Pixels
 from streamscene.values.messages import Message
 from streamscene.values.shapes import OVERLAY
@@ -61,27 +61,27 @@ class Overlay:
 
     def draw(self, picture: Pixels, moment: Moment) -> None:
         """Draw on a BGR picture of the moment, which may be of any size."""
-        pen = Pen(picture)
-        scale = np.array([pen.width / moment.width, pen.height / moment.height])
+        painter = Painter(picture)
+        scale = np.array([painter.width / moment.width, painter.height / moment.height])
         sx, sy = scale.tolist()
         boxes = {id: (x1 * sx, y1 * sy, x2 * sx, y2 * sy) for id, (x1, y1, x2, y2) in self._boxes.items()}
         colours = {id: ALERT if id in self._alerts else track_colour(id) for id in boxes}
         pairs = [pair for pair in self._pairs if pair[0] in boxes and pair[1] in boxes]
         if self._map:
-            with pen.behind(boxes.values()):
-                self._map.draw(pen, 0.55)
+            with painter.behind(boxes.values()):
+                self._map.draw(painter, 0.55)
         for id in boxes:
-            self._draw_motion(pen, id, scale, colours[id])
+            self._draw_motion(painter, id, scale, colours[id])
         if self._map:
-            self._map.mark(pen)
-        self._draw_boxes(pen, boxes, colours, pairs)
+            self._map.mark(painter)
+        self._draw_boxes(painter, boxes, colours, pairs)
         for shapes in self._shapes.values():
-            draw_shapes(pen, shapes, scale)
-        self._draw_labels(pen, boxes, colours)
-        draw_stacks(pen, pairs, colours)
+            draw_shapes(painter, shapes, scale)
+        self._draw_labels(painter, boxes, colours)
+        draw_stacks(painter, pairs, colours)
         if self._map:
-            self._map.legend(pen)
-        self._draw_banners(pen)
+            self._map.legend(painter)
+        self._draw_banners(painter)
 
     def _take_tracks(self, time: float, data: dict[str, Any]) -> None:
         self._boxes = dict(zip(data["id"], data["box"], strict=True))
@@ -98,33 +98,33 @@ class Overlay:
             if id in self._boxes or time < alert["time"] + ALERT_S
         }
 
-    def _draw_motion(self, pen: Pen, id: int, scale: Floats, colour: Colour) -> None:
+    def _draw_motion(self, painter: Painter, id: int, scale: Floats, colour: Colour) -> None:
         """The trail behind a track and the forecast ahead of it, in its flow's colour."""
         if (flow := self._flows.get(id)) is not None and id not in self._alerts:
             colour = flow_colour(flow)
         trail = np.array(self._trails[id])[:, 1:] * scale
-        pen.lines([trail], colour)
-        pen.lines([trail[len(trail) // 2 :]], colour, 2)
-        pen.dot(trail[-1], colour, 3)
+        painter.lines([trail], colour)
+        painter.lines([trail[len(trail) // 2 :]], colour, 2)
+        painter.dot(trail[-1], colour, 3)
         if forecast := self._forecasts.get(id):
-            pen.dashes([trail[-1], forecast * scale], colour)
-            pen.dot(forecast * scale, colour, 3.5)
-            pen.dot(forecast * scale, PAPER, 1.5)
+            painter.dashes([trail[-1], forecast * scale], colour)
+            painter.dot(forecast * scale, colour, 3.5)
+            painter.dot(forecast * scale, PAPER, 1.5)
 
     def _draw_boxes(
-        self, pen: Pen, boxes: dict[int, Box], colours: dict[int, Colour], pairs: list[Pair]
+        self, painter: Painter, boxes: dict[int, Box], colours: dict[int, Colour], pairs: list[Pair]
     ) -> None:
         hidden_by: dict[int, list[Box]] = {id: [] for id in boxes}
         for front, back, _ in pairs:
             hidden_by[back].append(boxes[front])
         for id in {front for front, _, _ in pairs} | (self._alerts.keys() & boxes.keys()):
             if not hidden_by[id]:
-                pen.fill(boxes[id], colours[id], 0.22)
+                painter.fill(boxes[id], colours[id], 0.22)
         for id, box in boxes.items():
             if max(box[2] - box[0], box[3] - box[1]) > _POINT_PX:
-                draw_box(pen, box, colours[id], 3.5 if id in self._alerts else 2, hidden_by[id])
+                draw_box(painter, box, colours[id], 3.5 if id in self._alerts else 2, hidden_by[id])
 
-    def _draw_labels(self, pen: Pen, boxes: dict[int, Box], colours: dict[int, Colour]) -> None:
+    def _draw_labels(self, painter: Painter, boxes: dict[int, Box], colours: dict[int, Colour]) -> None:
         """The nearest and the alerts come last, on top. A crowd gets only the alerts' labels."""
         for id, (left, top, right, _) in sorted(
             boxes.items(), key=lambda row: (row[0] in self._alerts, row[1][3])
@@ -132,18 +132,18 @@ class Overlay:
             alert = self._alerts.get(id)
             if alert or len(boxes) <= _MAX_LABELLED:
                 text = f"{id} {_reason(alert) if alert else self._labels[id] or ''}".strip()
-                if not alert and pen.text_width(text) > right - left:
+                if not alert and painter.text_width(text) > right - left:
                     text = str(id)
-                box = pen.chip_box(text, left, top - CHIP * pen.unit)
-                pen.chip(text, box, *((ALERT, PAPER) if alert else (colours[id],)))
+                box = painter.chip_box(text, left, top - CHIP * painter.unit)
+                painter.chip(text, box, *((ALERT, PAPER) if alert else (colours[id],)))
 
-    def _draw_banners(self, pen: Pen) -> None:
+    def _draw_banners(self, painter: Painter) -> None:
         for row, (id, alert) in enumerate(list(self._alerts.items())[-_MAX_BANNERS:]):
             text = f"{_reason(alert).upper()}   track {id} {alert['data'].get('text', '')}"
-            text, pad = pen.shortened(text, 0.9 * pen.width, 15), 6 * pen.unit
-            left, top = pen.width - pen.text_width(text, 15) - 4 * pad, (1 + 5 * row) * pad
-            pen.fill((left, top, pen.width - pad, top + 4.4 * pad), ALERT, 0.92)
-            pen.text(text, left + 1.5 * pad, top + 2.2 * pad, PAPER, 15)
+            text, pad = painter.shortened(text, 0.9 * painter.width, 15), 6 * painter.unit
+            left, top = painter.width - painter.text_width(text, 15) - 4 * pad, (1 + 5 * row) * pad
+            painter.fill((left, top, painter.width - pad, top + 4.4 * pad), ALERT, 0.92)
+            painter.text(text, left + 1.5 * pad, top + 2.2 * pad, PAPER, 15)
 
 
 def _reason(alert: Message) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from streamscene.monitor.canvas import canvas, legible_size
+from streamscene.monitor.draw.canvas import canvas, legible_size
 from streamscene.monitor.overlay import Overlay
 from streamscene.monitor.video import VideoWriter
 from streamscene.values.frame import Frame

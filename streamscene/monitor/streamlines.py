@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from streamscene.monitor.pen import Floats
+from streamscene.monitor.draw.painter import Floats
 
 _FINE = 4
 """Samples per side of a grid cell."""

@@ -7,7 +7,7 @@ from mmap import mmap
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
-from streamscene.monitor.viewfinder import Picture, Quality, Viewfinder
+from streamscene.monitor.preview import Preview, PreviewEncoder, Quality
 from streamscene.pipeline.loop import Pipeline, UnusableState
 from streamscene.pipeline.plugins import FAULTS, describe
 from streamscene.service import pictures
@@ -59,7 +59,7 @@ class Host(Store, Protocol):
     def wanted(self) -> Quality | None:
         """The pictures that the page's viewers want."""
 
-    def show(self, picture: Picture) -> None:
+    def show(self, picture: Preview) -> None:
         """Called on a thread of its own."""
 
 
@@ -164,7 +164,7 @@ class Camera:
 
     def _steps(self, host: Host) -> Generator[list[Message], None, None]:
         turn_at = save_at = 0.0
-        with closing(self.source.read()) as items, closing(Viewfinder(host.show)) as finder:
+        with closing(self.source.read()) as items, closing(PreviewEncoder(host.show)) as finder:
             for item in items:
                 messages = self._step(item)
                 host.send(messages := self._after_early(messages) if self._early else messages)

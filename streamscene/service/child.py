@@ -95,7 +95,7 @@ class Child:
                 items += line[1]
             elif line[0] == "alive":
                 self.started = True
-                if (wanted := self._hub.watcher.wanted(self._name)) != self._wanted:
+                if (wanted := self._hub.observer.preview_quality(self._name)) != self._wanted:
                     self._wanted = wanted
                     self._tell("watch", wanted)
             else:
@@ -108,7 +108,7 @@ class Child:
 
     async def _pass_on(self, items: list[Any]) -> None:
         if items:
-            name, sealed = self._name, wire.Sealed
+            name, sealed = self._name, wire.PackedMessage
             batch: list[Any] = [
                 sealed(each[0], name, each[1]) if type(each) is list else each for each in items
             ]
@@ -121,9 +121,9 @@ class Child:
         if word == "cost":
             self._note_cost(name, Cost(*rest))
         elif word == "picture":
-            hub.watcher.show(name, *rest)
+            hub.observer.on_preview(name, *rest)
         elif word == "ended":
-            hub.watcher.ended(name, rest[0])
+            hub.observer.on_source_ended(name, rest[0])
             self._ending.append(rest[0])
             self.ended_itself = not rest[1]
         elif word == "answer":

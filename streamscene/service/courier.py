@@ -104,7 +104,7 @@ class Courier:
             self.seq = row.seq
             self._save(eventually=True)
         for message in states.values():
-            self._deliver(wire.opened(message))
+            self._deliver(wire.unpacked(message))
         if self.problem:
             log.warning("Sink %s works again.", self.sink.name)
         self.problem, self._pause_s, self._working = None, FIRST_PAUSE_S, False

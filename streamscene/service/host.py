@@ -6,7 +6,7 @@ from streamscene.service.checkpoints import Record
 from streamscene.service.hub import Hub, Resume
 
 if TYPE_CHECKING:
-    from streamscene.monitor.viewfinder import Picture, Quality
+    from streamscene.monitor.preview import Preview, Quality
 
 
 class HubHost:
@@ -26,7 +26,7 @@ class HubHost:
         return self.hub.keep(self.camera, self.hub.stamp(record))
 
     def wanted(self) -> "Quality | None":
-        return self.hub.watcher.wanted(self.camera)
+        return self.hub.observer.preview_quality(self.camera)
 
-    def show(self, picture: "Picture") -> None:
-        self.hub.watcher.show(self.camera, picture)
+    def show(self, picture: "Preview") -> None:
+        self.hub.observer.on_preview(self.camera, picture)

@@ -10,7 +10,7 @@ from streamscene.bus import wire
 from streamscene.bus.journal import PRUNE_ROWS, Journal
 from streamscene.bus.publisher import Publisher
 from streamscene.bus.sockets import Bus
-from streamscene.monitor.web.watcher import Watcher
+from streamscene.monitor.web.observer import HubObserver
 from streamscene.service.checkpoints import Entry, Record
 from streamscene.service.files import make_private_folder, write_private
 from streamscene.service.lock import claim
@@ -47,7 +47,7 @@ class Hub:
         self.journal: Journal | None = None
         self.publisher: Publisher | None = None
         self.sinks: Sinks | None = None
-        self.watcher = Watcher()
+        self.observer = HubObserver()
         self._pictures = state
         self._seq = 0
         self._failing: set[str] = set()
@@ -96,11 +96,11 @@ class Hub:
             self.publisher.publish(messages)
         if self.sinks:
             self.sinks.hear(messages)
-        self.watcher.hear(messages)
+        self.observer.on_messages(messages)
 
     def send_posted(self) -> list[Message]:
         """Send what operators have said on the page. Call it often: it is also the sign of health."""
-        if events := self.watcher.turn():
+        if events := self.observer.poll_events():
             self.send(events)
         return events
 

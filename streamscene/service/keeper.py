@@ -79,7 +79,7 @@ class Keeper:
             # A file is never run twice: it would be counted twice.
             if not self._live:
                 self.finished = True
-                self._hub.watcher.ended(self.name, self.error)
+                self._hub.observer.on_source_ended(self.name, self.error)
                 log.info("%s has ended%s", self.name, f": {self.error}" if self.error else ".")
                 return
             self._announce("camera.down", reason=self.error or "stopped")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from streamscene.monitor.reports.clocks import Clock, SiteClock, StreamClock, zone_named
+from streamscene.monitor.reports.clocks import ReportClock, SiteClock, StreamClock, zone_named
 from streamscene.monitor.reports.history import KINDS, History
 from streamscene.monitor.reports.period import Period
 from streamscene.service.state import Checkpoint, State
@@ -36,7 +36,7 @@ class Learned:
     ) -> Period:
         """A file's times count from its start, unless `recorded` says when that was."""
         site_zone, live = None if zone is None else zone_named(zone), self.checkpoint.live
-        clock: Clock = SiteClock(site_zone)
+        clock: ReportClock = SiteClock(site_zone)
         if not live and recorded is not None:
             clock = SiteClock(site_zone, clock.parse(recorded))
         elif not live:

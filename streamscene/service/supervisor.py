@@ -106,7 +106,7 @@ class Supervisor:
             del self._keepers[keeper.name]
             if self._hub.publisher:
                 self._hub.publisher.forget(keeper.name)
-        self._hub.watcher.expect(listings(site.cameras))
+        self._hub.observer.set_cameras(listings(site.cameras))
         for name, camera in wanted.items():
             if name not in self._keepers:
                 self._keepers[name] = Keeper(camera, self._around, self._turns[name])

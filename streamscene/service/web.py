@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from streamscene.monitor.web.observer import CameraInfo
 from streamscene.monitor.web.settings import Web
-from streamscene.monitor.web.site import Saved, Site
-from streamscene.monitor.web.watcher import Listing
+from streamscene.monitor.web.site_state import CheckpointSummary, SiteState
 from streamscene.service import requests
 from streamscene.service.hub import Hub
 from streamscene.service.local import serve_at_rest
@@ -24,15 +24,15 @@ LINGER_TICK_S = 0.1
 
 
 class _Store(State):
-    def saved(self, camera: str) -> Saved:
+    def saved(self, camera: str) -> CheckpointSummary:
         if (record := self.checkpoint_file(camera).read()) is None:
-            return Saved()
+            return CheckpointSummary()
         flow, phases = (
             (unpack_state(entry["state"]) if (entry := record["stages"].get(stage)) else None) or {}
             for stage in ("flow", "phases")
         )
         doubted = bool(phases.get("probation"))
-        return Saved(phases.get("field"), flow.get("tracks"), doubted, record.get("background"))
+        return CheckpointSummary(phases.get("field"), flow.get("tracks"), doubted, record.get("background"))
 
 
 @contextmanager
@@ -54,18 +54,18 @@ def page_on(hub: Hub, web: Web | None, cameras: Iterable["Camera"]) -> Iterator[
     from streamscene.monitor.web.server import serving
 
     assert hub.state and hub.journal
-    site = hub.watcher = Site(hub.journal, _Store(hub.state.folder))
-    site.expect(listings(cameras))
+    site = hub.observer = SiteState(hub.journal, _Store(hub.state.folder))
+    site.set_cameras(listings(cameras))
     with serving(site, web) as url:
         yield url
 
 
-def listings(cameras: Iterable["Camera"]) -> list[Listing]:
+def listings(cameras: Iterable["Camera"]) -> list[CameraInfo]:
     found = []
     for camera in cameras:
         folder = camera.spec.settings.get("clips.folder")
         clips = Path(folder).expanduser() if isinstance(folder, str) else None
-        found.append(Listing(camera.name, camera.source.live, frozenset(camera.spec.alerts), clips))
+        found.append(CameraInfo(camera.name, camera.source.live, frozenset(camera.spec.alerts), clips))
     return found
 
 

@@ -23,7 +23,7 @@ from streamscene.service.process import log_to_stderr, settle, use_one_thread
 from streamscene.values.errors import StreamsceneError
 
 if TYPE_CHECKING:
-    from streamscene.monitor.viewfinder import Picture, Quality
+    from streamscene.monitor.preview import Preview, Quality
     from streamscene.service.checkpoints import Record
     from streamscene.service.hub import Resume
     from streamscene.service.requests import Action
@@ -98,11 +98,11 @@ class RemoteHost:
             yield request, partial(self.say, "answer", ticket)
 
     def wanted(self) -> "Quality | None":
-        from streamscene.monitor.viewfinder import Quality
+        from streamscene.monitor.preview import Quality
 
         return Quality(*wanted) if (wanted := self._wanted) else None
 
-    def show(self, picture: "Picture") -> None:
+    def show(self, picture: "Preview") -> None:
         self.say("picture", picture)  # The buffered writer keeps each write whole.
 
     def _call(self, *words: object) -> Any:

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 import streamscene as ss
 from streamscene.cli.app import app
-from streamscene.monitor.colours import flow_colour
+from streamscene.monitor.draw.colours import flow_colour
 from tests.running import eventually, free_endpoint, streamscene
 
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import streamscene as ss
-from streamscene.monitor.colours import ALERT, flow_colour, track_colour
-from streamscene.monitor.depthview import stacks
+from streamscene.monitor.draw.colours import ALERT, flow_colour, track_colour
+from streamscene.monitor.draw.depth_order import stacks
 from streamscene.monitor.overlay import ALERT_S, Overlay
 from streamscene.monitor.render import Renderer
 from streamscene.monitor.streamlines import streamlines

@@ -59,7 +59,7 @@ def test_state_arrives_as_the_bytes_that_the_bus_sends_and_still_reads_as_a_mess
         live(hub, {"door": Script(["messages", channel.seal([state, event()])])}, send)
     sealed, after = heard
     assert (sealed.body, wire.topic(sealed), "seq" in sealed) == (wire.pack(state), "level/door/", False)
-    assert dict(sealed) == wire.opened(sealed) == state
+    assert dict(sealed) == wire.unpacked(sealed) == state
     assert after["kind"] == "ping"
 
 

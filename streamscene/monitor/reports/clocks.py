@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo, available_timezones
 
 import numpy as np
 
-from streamscene.monitor.pen import Floats
+from streamscene.monitor.draw.painter import Floats
 from streamscene.values.errors import StreamsceneError
 
 HOUR_S, DAY_S = 3600, 86_400
@@ -27,7 +27,7 @@ _YEARS = range(1971, 3000)
 _A_MONDAY = datetime(1969, 12, 29)
 
 
-class Clock(Protocol):
+class ReportClock(Protocol):
     def edges(self, start: float, end: float, step_s: int) -> Floats:
         """The round times from the last one at or before `start` to the first one after `end`."""
 

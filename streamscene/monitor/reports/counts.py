@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import TextIO
 
-from streamscene.monitor.pen import Floats
+from streamscene.monitor.draw.painter import Floats
 from streamscene.monitor.reports.period import Period
 
 COLUMNS = ("camera", "start", "end", "watched_s", "flow", "name", "count")
@@ -40,14 +40,14 @@ def as_text(name: str) -> str:
 def _rows(period: Period, edges: Floats) -> Iterator[Row]:
     camera, watched = as_text(period.camera), period.history.watched_s(edges)
     columns = []
-    for life in period.lives():
-        if life.source == "tracks" or life.passed:
-            counts = life.counts(edges)
-            alive = (life.died == math.inf) | ((edges[1:] > life.born) & (edges[:-1] <= life.died))
+    for record in period.records():
+        if record.source == "tracks" or record.passed:
+            counts = record.counts(edges)
+            alive = (record.died == math.inf) | ((edges[1:] > record.born) & (edges[:-1] <= record.died))
             listed = (alive | (counts > 0)).nonzero()[0]
             if len(listed):
-                name = "no flow" if life.id is None else as_text(life.name or f"flow {life.id}")
-                columns.append((life.id, name, int(listed[0]), counts[listed[0] : listed[-1] + 1].copy()))
+                name = "no flow" if record.id is None else as_text(record.name or f"flow {record.id}")
+                columns.append((record.id, name, int(listed[0]), counts[listed[0] : listed[-1] + 1].copy()))
     for index, seconds in enumerate(watched.tolist()):
         start, end = map(period.clock.stamp, edges[index : index + 2].tolist())
         for flow, name, first, counts in columns:

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from streamscene.monitor.canvas import canvas
-from streamscene.monitor.colours import INK, MUTED, PANEL, PAPER, RULE, WARNING, flow_colour, mixed
-from streamscene.monitor.flowmap import MAX_FLOWS, FlowMap, draw_badge, flow_title
-from streamscene.monitor.pen import Box, Floats, Pen
+from streamscene.monitor.draw.canvas import canvas
+from streamscene.monitor.draw.colours import INK, MUTED, PANEL, PAPER, RULE, WARNING, flow_colour, mixed
+from streamscene.monitor.draw.flow_map import MAX_FLOWS, FlowMap, draw_badge, flow_title
+from streamscene.monitor.draw.painter import Box, Floats, Painter
 from streamscene.monitor.reports.clocks import DAY_S, HOUR_S
-from streamscene.monitor.reports.history import Life
+from streamscene.monitor.reports.history import FlowRecord
 from streamscene.monitor.reports.period import Period
 from streamscene.values.frame import Pixels
 
@@ -31,76 +31,80 @@ _STEPS_S = [
 
 def figure(period: Period, field: dict[str, Any], background: Pixels | None, only: set[int]) -> Pixels:
     """A BGR picture of the busiest flows, or of those in `only`. The period is not empty."""
-    lives = [life for life in period.lives() if life.id is not None and (life.id in only or not only)]
-    totals = {life.id: int(life.counts(np.array([period.since, period.until]))[0]) for life in lives}
-    shown = sorted(lives, key=lambda life: (not life.forbidden, -totals[life.id]))[: len(only) or MAX_FLOWS]
+    records = [
+        record for record in period.records() if record.id is not None and (record.id in only or not only)
+    ]
+    totals = {record.id: int(record.counts(np.array([period.since, period.until]))[0]) for record in records}
+    shown = sorted(records, key=lambda record: (not record.forbidden, -totals[record.id]))[
+        : len(only) or MAX_FLOWS
+    ]
     width, height = _fit(field["size"], *_PICTURE)
     row = int(np.clip((height - _AXIS) / max(1, len(shown)), _ROW[0], _ROW[-1]))
     small = _fit(field["size"], 2 * row, row - 6)
     left = width + 2 * _MARGIN
     plot_left, bottom = left + small[0] + _LABELS, _HEAD + row * len(shown)
-    page = Pen(
+    page = Painter(
         canvas(None, plot_left + _PLOT + _MARGIN, max(_HEAD + height, bottom + _AXIS) + _MARGIN), _UNIT
     )
     page.fill((0, 0, page.width, page.height), INK)
 
     living = {flow["id"]: flow for flow in field["flows"]}
-    flows = [living.get(life.id) or _ended(life, field["size"]) for life in shown]
+    flows = [living.get(record.id) or _ended(record, field["size"]) for record in shown]
     picture = _map(field, [flow for flow in flows if flow["id"] in living], background, (width, height))
     page.region((_MARGIN, _HEAD, _MARGIN + width, _HEAD + height))[:] = picture
     timelines = _Timelines(period, page, (plot_left, _HEAD, plot_left + _PLOT, bottom))
-    for index, (life, flow) in enumerate(zip(shown, flows, strict=True)):
+    for index, (record, flow) in enumerate(zip(shown, flows, strict=True)):
         top = _HEAD + index * row
         page.region((left, top, left + small[0], top + small[1]))[:] = _thumbnail(
             field, flow, background, small
         )
-        _caption(page, life, totals[life.id], left + small[0] + 12, top + small[1] / 2)
-        timelines.draw(life, flow["id"], top, top + small[1])
-    _heading(page, period, len(shown), len(lives))
+        _caption(page, record, totals[record.id], left + small[0] + 12, top + small[1] / 2)
+        timelines.draw(record, flow["id"], top, top + small[1])
+    _heading(page, period, len(shown), len(records))
     return page.picture
 
 
-def _heading(page: Pen, period: Period, shown: int, known: int) -> None:
+def _heading(page: Painter, period: Period, shown: int, known: int) -> None:
     start, end = max(period.since, period.history.start), min(period.until, period.history.end)
     flows = f"the {shown} busiest of {known} flows" if shown < known else _counted(known, "flow")
     page.text(page.shortened(period.camera, _PICTURE[0], 22), _MARGIN, 36, PAPER, 22)
     page.text(f"{flows} · {period.clock.stamp(start)} to {period.clock.stamp(end)}", _MARGIN, 68, MUTED)
 
 
-def _caption(page: Pen, life: Life, total: int, x: float, y: float) -> None:
-    title = flow_title({"id": life.id, "name": life.name, "forbidden": life.forbidden})
-    note = _counted(total, "track") if life.source == "tracks" or total else "motion without tracks"
-    draw_badge(page, life.id or 0, x + 11, y - 10)
-    page.text(page.shortened(title, _LABELS - 52), x + 29, y - 10, WARNING if life.forbidden else PAPER)
-    page.text(note + (" · ended" if life.died < math.inf else ""), x + 29, y + 11, MUTED, 10.5)
+def _caption(page: Painter, record: FlowRecord, total: int, x: float, y: float) -> None:
+    title = flow_title({"id": record.id, "name": record.name, "forbidden": record.forbidden})
+    note = _counted(total, "track") if record.source == "tracks" or total else "motion without tracks"
+    draw_badge(page, record.id or 0, x + 11, y - 10)
+    page.text(page.shortened(title, _LABELS - 52), x + 29, y - 10, WARNING if record.forbidden else PAPER)
+    page.text(note + (" · ended" if record.died < math.inf else ""), x + 29, y + 11, MUTED, 10.5)
 
 
 def _map(
     field: dict[str, Any], flows: list[dict[str, Any]], below: Pixels | None, size: tuple[int, int]
 ) -> Pixels:
-    pen, flow_map = _ground(below, size, None), FlowMap(field, flows)
-    flow_map.draw(pen, 1.0)
-    flow_map.mark(pen)
-    return pen.picture
+    painter, flow_map = _ground(below, size, None), FlowMap(field, flows)
+    flow_map.draw(painter, 1.0)
+    flow_map.mark(painter)
+    return painter.picture
 
 
 def _thumbnail(
     field: dict[str, Any], flow: dict[str, Any], below: Pixels | None, size: tuple[int, int]
 ) -> Pixels:
-    pen = _ground(below, (3 * size[0], 3 * size[1]), 2.0)
-    FlowMap(field, [flow]).draw(pen, 1.0)
-    return canvas(pen.picture, *size)
+    painter = _ground(below, (3 * size[0], 3 * size[1]), 2.0)
+    FlowMap(field, [flow]).draw(painter, 1.0)
+    return canvas(painter.picture, *size)
 
 
-def _ground(background: Pixels | None, size: tuple[int, int], unit: float | None) -> Pen:
-    pen = Pen(canvas(background, *size), unit)
-    pen.fill((0, 0, *size), PANEL, 0.42)
-    return pen
+def _ground(background: Pixels | None, size: tuple[int, int], unit: float | None) -> Painter:
+    painter = Painter(canvas(background, *size), unit)
+    painter.fill((0, 0, *size), PANEL, 0.42)
+    return painter
 
 
-def _ended(life: Life, size: list[int]) -> dict[str, Any]:
+def _ended(record: FlowRecord, size: list[int]) -> dict[str, Any]:
     """Of a flow that has ended only the path that it was born with is left."""
-    return {"id": life.id, "path": life.path * size, "cells": [], "velocity": [], "weight": []}
+    return {"id": record.id, "path": record.path * size, "cells": [], "velocity": [], "weight": []}
 
 
 def _fit(size: list[int], width: int, height: int) -> tuple[int, int]:
@@ -115,7 +119,7 @@ def _counted(count: int, noun: str) -> str:
 class _Timelines:
     """Per flow, a line for as long as it lived, and on it bars of its traffic."""
 
-    def __init__(self, period: Period, page: Pen, box: Box) -> None:
+    def __init__(self, period: Period, page: Painter, box: Box) -> None:
         self._page, self._box, self._period = page, box, period
         step_s = self._step(_MAX_BARS)
         self._edges = period.edges(step_s)
@@ -123,9 +127,9 @@ class _Timelines:
         if box[3] > box[1]:
             self._axis(step_s)
 
-    def draw(self, life: Life, flow: int, top: float, bottom: float) -> None:
-        page, colour, counts = self._page, flow_colour(flow), life.counts(self._edges)
-        for start, end in self._x(np.clip(life.spans, *self._period.span)).tolist():
+    def draw(self, record: FlowRecord, flow: int, top: float, bottom: float) -> None:
+        page, colour, counts = self._page, flow_colour(flow), record.counts(self._edges)
+        for start, end in self._x(np.clip(record.spans, *self._period.span)).tolist():
             page.fill((start, top, end, bottom), mixed(INK, colour, 0.1))
             page.fill((start, bottom - 2, end, bottom), colour)
         heights = counts / max(1, counts.max()) * (bottom - top - 8)

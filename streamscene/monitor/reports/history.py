@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from streamscene.monitor.pen import Floats
+from streamscene.monitor.draw.painter import Floats
 from streamscene.values.errors import StreamsceneError
 from streamscene.values.messages import Message
 
@@ -18,7 +18,7 @@ KINDS = ("camera.up", "camera.down", "flow.born", "flow.died", "flow.edited", "f
 
 
 @dataclass
-class Life:
+class FlowRecord:
     """One flow, together with all that were merged into it."""
 
     id: int | None
@@ -60,9 +60,11 @@ class History:
     ) -> None:
         """`flows` are those of the last saved `flow.field`, and `seen` is the last frame's Unix time."""
         self.live = live
-        self.lives: dict[int | None, Life] = {None: Life(None)}
+        self.records: dict[int | None, FlowRecord] = {None: FlowRecord(None)}
         for flow in flows:
-            self.lives[flow["id"]] = Life(*(flow[key] for key in ("id", "name", "forbidden", "source")))
+            self.records[flow["id"]] = FlowRecord(
+                *(flow[key] for key in ("id", "name", "forbidden", "source"))
+            )
         self.start, self.end = (math.inf, -math.inf) if live else (0.0, 0.0)
         self._heirs: dict[int | None, int] = {}
         self._watched: list[list[float]] = []
@@ -91,11 +93,11 @@ class History:
 
     def find(self, flow: str) -> int:
         """The id under which a flow, given by id or name, goes on. A name means its latest bearer."""
-        for id in [*self.lives, *self._heirs]:
+        for id in [*self.records, *self._heirs]:
             if id is not None and str(id) == flow:
-                return self._life(id).id or id
-        if bearers := [id for id, life in self.lives.items() if id and life.name == flow]:
-            return max(bearers, key=lambda id: self.lives[id].died)
+                return self._record(id).id or id
+        if bearers := [id for id, record in self.records.items() if id and record.name == flow]:
+            return max(bearers, key=lambda id: self.records[id].died)
         raise StreamsceneError(f"there is no flow {flow!r}: `streamscene flows list` shows them")
 
     def _take(self, event: Message) -> None:
@@ -106,18 +108,18 @@ class History:
             self._tick(event)
         match kind:
             case "flow.born":
-                life = self._life(data["flow"])
-                life.spans = [span for span in life.spans if span[1] < math.inf] + [[self._now, math.inf]]
-                life.source, life.path = data["source"], np.reshape(data["path"], (-1, 2)) / data["size"]
+                record = self._record(data["flow"])
+                record.spans = [span for span in record.spans if span[1] < math.inf] + [[self._now, math.inf]]
+                record.source, record.path = data["source"], np.reshape(data["path"], (-1, 2)) / data["size"]
             case "flow.died":
                 self._die(data)
             case "flow.edited":
-                life = self._life(data["flow"])
-                life.name, life.forbidden = data["name"], data["forbidden"]
+                record = self._record(data["flow"])
+                record.name, record.forbidden = data["name"], data["forbidden"]
             case "flow.passed" if data.get("counted", True):
                 # A track may wait for its flow to be born. One that a restart cut off has no end.
                 waited = 0.0 if data["end"] is None else max(0.0, event["time"] - data["end"])
-                self._life(data["flow"]).passed.append(max(self._now - waited, self.start))
+                self._record(data["flow"]).passed.append(max(self._now - waited, self.start))
 
     def _tick(self, event: Message) -> None:
         if self.live:
@@ -139,8 +141,8 @@ class History:
         """
         if self._stream_s and self._stream_s[-1] - self._stream_s[0] > 2 * (self.end - self.start) + 1:
             self.start, self.end, self._watched = math.inf, -math.inf, []
-            for life in self.lives.values():
-                del life.passed[:]
+            for record in self.records.values():
+                del record.passed[:]
 
     def _watch(self, wall: float, kind: str) -> None:
         # A `camera.up` with no `camera.down` before it is a restart: the last run ended at its last event.
@@ -152,21 +154,21 @@ class History:
         self._up &= kind != "camera.down"
         self._now, self.start, self.end = wall, min(self.start, wall), max(self.end, wall)
 
-    def _life(self, flow: int | None) -> Life:
+    def _record(self, flow: int | None) -> FlowRecord:
         while flow in self._heirs:
             flow = self._heirs[flow]
-        if flow not in self.lives:
-            self.lives[flow] = Life(flow)
-        return self.lives[flow]
+        if flow not in self.records:
+            self.records[flow] = FlowRecord(flow)
+        return self.records[flow]
 
     def _die(self, data: dict[str, Any]) -> None:
-        life = self._life(data["flow"])
-        life.name = data["name"] or life.name
+        record = self._record(data["flow"])
+        record.name = data["name"] or record.name
         if data.get("merged_into") is None:
-            life.spans[-1][1] = min(life.spans[-1][1], self._now)
-        elif (heir := self._life(data["merged_into"])) is not life:
-            heir.name, heir.forbidden = heir.name or life.name, heir.forbidden or life.forbidden
-            heir.spans[:0] = [[born, min(died, self._now)] for born, died in life.spans]
-            heir.passed += life.passed
-            self._heirs[life.id] = data["merged_into"]
-            del self.lives[life.id]
+            record.spans[-1][1] = min(record.spans[-1][1], self._now)
+        elif (heir := self._record(data["merged_into"])) is not record:
+            heir.name, heir.forbidden = heir.name or record.name, heir.forbidden or record.forbidden
+            heir.spans[:0] = [[born, min(died, self._now)] for born, died in record.spans]
+            heir.passed += record.passed
+            self._heirs[record.id] = data["merged_into"]
+            del self.records[record.id]

@@ -6,8 +6,8 @@ from rich import box
 from rich.table import Column, Table
 from rich.text import Text
 
-from streamscene.monitor.flowmap import flow_count
-from streamscene.monitor.pen import printable
+from streamscene.monitor.draw.flow_map import flow_count
+from streamscene.monitor.draw.painter import printable
 
 _PLACES = (
     ("top left", "top", "top right"),

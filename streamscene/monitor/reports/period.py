@@ -5,23 +5,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamscene.monitor.pen import Floats
-from streamscene.monitor.reports.clocks import Clock
-from streamscene.monitor.reports.history import History, Life
+from streamscene.monitor.draw.painter import Floats
+from streamscene.monitor.reports.clocks import ReportClock
+from streamscene.monitor.reports.history import FlowRecord, History
 from streamscene.values.errors import StreamsceneError
 
 
 class Period(NamedTuple):
     camera: str
     history: History
-    clock: Clock
+    clock: ReportClock
     since: float = -math.inf
     until: float = math.inf
     """Exclusive."""
 
     @classmethod
     def of(
-        cls, camera: str, history: History, clock: Clock, since: str | None, until: str | None
+        cls, camera: str, history: History, clock: ReportClock, since: str | None, until: str | None
     ) -> "Period":
         start = -math.inf if since is None else clock.parse(since)
         end = math.inf if until is None else clock.parse(until)
@@ -42,14 +42,14 @@ class Period(NamedTuple):
         """Round times, but for an end of the period that falls inside an interval."""
         return np.clip(self.clock.edges(*self.span, step_s), self.since, self.until)
 
-    def lives(self) -> list[Life]:
+    def records(self) -> list[FlowRecord]:
         """The living flows and those that lived in the period, by id. Last comes no flow."""
         start, end = self.span
-        lives = [
-            life
-            for life in self.history.lives.values()
-            if life.died == math.inf
-            or (life.born <= end and life.died >= start)
-            or life.counts(np.array([self.since, self.until])).any()
+        records = [
+            record
+            for record in self.history.records.values()
+            if record.died == math.inf
+            or (record.born <= end and record.died >= start)
+            or record.counts(np.array([self.since, self.until])).any()
         ]
-        return sorted(lives, key=lambda life: math.inf if life.id is None else life.id)
+        return sorted(records, key=lambda record: math.inf if record.id is None else record.id)

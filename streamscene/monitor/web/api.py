@@ -11,11 +11,11 @@ import msgspec
 from aiohttp import web
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from streamscene.monitor.web import evidence
-from streamscene.monitor.web.archive import LAST_SEQ, Archive, Search
+from streamscene.bus.journal import MAX_SEQ, EventQuery, JournalReader
+from streamscene.monitor.web import media
+from streamscene.monitor.web.alerts import Ledger
 from streamscene.monitor.web.flows import Flows
-from streamscene.monitor.web.ledger import Ledger
-from streamscene.monitor.web.site import Site
+from streamscene.monitor.web.site_state import SiteState
 from streamscene.values.messages import Message
 
 ACKNOWLEDGE_PATIENCE_S, POLL_S = 20.0, 0.03
@@ -24,7 +24,7 @@ EDITS_AT_ONCE = 2
 CAMERAS_IN_MEMORY = 16
 KEEP = {"Cache-Control": "private, max-age=86400"}
 
-Seq = Annotated[int, Field(ge=0, le=LAST_SEQ)]
+Seq = Annotated[int, Field(ge=0, le=MAX_SEQ)]
 F = TypeVar("F", bound="Form")
 
 
@@ -40,21 +40,21 @@ class Filter(Form):
     start: float = -math.inf
     end: float = math.inf
     after: Seq = 0
-    before: Seq = LAST_SEQ
+    before: Seq = MAX_SEQ
     limit: int = Field(50, ge=1, le=200)
 
 
 class Edit(Form):
     camera: str
-    flow: int = Field(ge=1, le=LAST_SEQ)
+    flow: int = Field(ge=1, le=MAX_SEQ)
     action: Literal["name", "forbid", "allow"]
     name: str = ""
 
 
 class Api:
-    def __init__(self, site: Site, archive: Archive, ledger: Ledger) -> None:
-        self._site, self._archive, self._ledger = site, archive, ledger
-        self._flows = lru_cache(CAMERAS_IN_MEMORY)(partial(Flows, site, archive))
+    def __init__(self, site: SiteState, journal: JournalReader, ledger: Ledger) -> None:
+        self._site, self._journal, self._ledger = site, journal, ledger
+        self._flows = lru_cache(CAMERAS_IN_MEMORY)(partial(Flows, site, journal))
         self._editing = asyncio.Semaphore(EDITS_AT_ONCE)
         self._acknowledging = asyncio.Lock()
 
@@ -98,7 +98,7 @@ class Api:
         return json({})
 
     async def kinds(self, _: web.Request) -> web.Response:
-        return json(await asyncio.to_thread(self._archive.kinds))
+        return json(await asyncio.to_thread(self._journal.kinds))
 
     async def events(self, request: web.Request) -> web.Response:
         wanted = filled(Filter, dict(request.query))
@@ -113,7 +113,7 @@ class Api:
             events = await asyncio.to_thread(self._ledger.acknowledgements, search)
             self._site.posted.extend(events)
             deadline = time.monotonic() + ACKNOWLEDGE_PATIENCE_S
-            while events and self._ledger.summary["revision"] < (events[-1]["seq"] or LAST_SEQ):
+            while events and self._ledger.summary["revision"] < (events[-1]["seq"] or MAX_SEQ):
                 if time.monotonic() > deadline:
                     raise web.HTTPServiceUnavailable(text="the service is busy, and will note this later")
                 await asyncio.sleep(POLL_S)
@@ -125,7 +125,7 @@ class Api:
 
     async def thumbnail(self, request: web.Request) -> web.Response:
         event = await self._event(request)
-        small = await asyncio.to_thread(lambda: evidence.thumbnail(self._snapshot(event["seq"]), event))
+        small = await asyncio.to_thread(lambda: media.thumbnail(self._snapshot(event["seq"]), event))
         return _jpeg(small, KEEP)
 
     async def clip(self, request: web.Request) -> web.FileResponse:
@@ -133,7 +133,7 @@ class Api:
         folders = [self._site.store.folder]
         if (health := self._site.cameras.get(event["camera"])) and health.listing.clip_folder:
             folders.append(health.listing.clip_folder)
-        if path := await asyncio.to_thread(evidence.clip_of, event, folders):
+        if path := await asyncio.to_thread(media.clip_of, event, folders):
             return web.FileResponse(path, headers={"Content-Type": "video/mp4"})
         raise web.HTTPNotFound(text="the clip is no longer kept, or is on another machine")
 
@@ -155,12 +155,12 @@ class Api:
             return event
         raise web.HTTPNotFound(text="the journal has no such event")
 
-    async def _search(self, wanted: Filter) -> Search:
+    async def _search(self, wanted: Filter) -> EventQuery:
         kinds: Mapping[str, Any] = self._ledger.alert_kinds(wanted.camera)
         if wanted.kind:
-            named = await asyncio.to_thread(self._archive.kinds) if wanted.kind == "*" else [wanted.kind]
+            named = await asyncio.to_thread(self._journal.kinds) if wanted.kind == "*" else [wanted.kind]
             kinds = dict.fromkeys(named, None if wanted.camera is None else [wanted.camera])
-        return Search(kinds, wanted.after, wanted.before, wanted.start, wanted.end)
+        return EventQuery(kinds, wanted.after, wanted.before, wanted.start, wanted.end)
 
 
 def filled(form: type[F], given: bytes | dict[str, str]) -> F:

@@ -9,14 +9,14 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from streamscene.monitor import colours
+from streamscene.bus.journal import JournalReader
+from streamscene.monitor.draw import colours
+from streamscene.monitor.web.alerts import Ledger
 from streamscene.monitor.web.api import Api, Form, filled, json
-from streamscene.monitor.web.archive import Archive
-from streamscene.monitor.web.audience import Audience
-from streamscene.monitor.web.guard import Guard, confine
-from streamscene.monitor.web.ledger import Ledger
+from streamscene.monitor.web.auth import Guard, confine
 from streamscene.monitor.web.metrics import VERSION, registry_of
-from streamscene.monitor.web.site import Site
+from streamscene.monitor.web.site_state import SiteState
+from streamscene.monitor.web.websocket import Audience
 from streamscene.values.errors import StreamsceneError
 
 STATIC = Path(__file__).with_name("static")
@@ -28,9 +28,9 @@ class Login(Form):
     token: str
 
 
-def application(site: Site, archive: Archive, guard: Guard) -> web.Application:
+def application(site: SiteState, journal: JournalReader, guard: Guard) -> web.Application:
     """Call it on the loop that is to run it."""
-    ledger = Ledger(site, archive)
+    ledger = Ledger(site, journal)
     audience = Audience(site, ledger)
     registry = registry_of(site, lambda: len(audience.viewers))
 
@@ -79,7 +79,7 @@ def application(site: Site, archive: Archive, guard: Guard) -> web.Application:
             web.post("/api/logout", logout),
             web.get("/api/about", about),
             web.get("/api/live", live),
-            *Api(site, archive, ledger).routes(),
+            *Api(site, journal, ledger).routes(),
         ]
     )
     app[AUDIENCE] = audience

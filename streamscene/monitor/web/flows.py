@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from streamscene.bus.journal import EventQuery, JournalReader
 from streamscene.models.flows.alarm import MIN_TRACKS, MIN_TRACKS_FOR_RARITY
-from streamscene.monitor.flowmap import busiest
-from streamscene.monitor.reports.history import KINDS, History, Life
+from streamscene.monitor.draw.flow_map import busiest
+from streamscene.monitor.reports.history import KINDS, FlowRecord, History
 from streamscene.monitor.streamlines import streamlines
-from streamscene.monitor.web.archive import Archive, Search
-from streamscene.monitor.web.site import Saved, Site
+from streamscene.monitor.web.site_state import CheckpointSummary, SiteState
 
 WINDOW_S = 86_400.0
 MOST_EVENTS = 200_000
@@ -27,8 +27,8 @@ REREAD_S = 6 * 3600.0
 class Flows:
     """All viewers share its work. Its methods may wait, and may be called from several threads."""
 
-    def __init__(self, site: Site, archive: Archive, camera: str) -> None:
-        self._site, self._archive, self._camera = site, archive, camera
+    def __init__(self, site: SiteState, journal: JournalReader, camera: str) -> None:
+        self._site, self._journal, self._camera = site, journal, camera
         self._lock = threading.RLock()
         self._lines: dict[int, tuple[object, list[list[float]]]] = {}
         self._history: History | None = None
@@ -55,16 +55,16 @@ class Flows:
             living = {flow["id"]: flow for flow in self._field()["flows"]}
             history, saved = self._caught_up(), self._saved
             edges = _edges(history)
-            closed = [life for id, life in history.lives.items() if id and id not in living]
-            closed = [life for life in closed if edges[0] < life.died < math.inf]
-            lives = [history.lives.get(id) or Life(id) for id in sorted(living)]
-            lives += sorted(closed, key=lambda life: -life.died)[:MOST_CLOSED]
+            closed = [record for id, record in history.records.items() if id and id not in living]
+            closed = [record for record in closed if edges[0] < record.died < math.inf]
+            records = [history.records.get(id) or FlowRecord(id) for id in sorted(living)]
+            records += sorted(closed, key=lambda record: -record.died)[:MOST_CLOSED]
             return {
                 "clock": "wall" if history.live else "stream",
                 "start": float(edges[0]),
                 "end": float(edges[-1]),
                 "now": time.time() if history.live else history.end,
-                "flows": [_row(life, living.get(life.id), edges) for life in lives],
+                "flows": [_row(record, living.get(record.id), edges) for record in records],
                 "learning": None
                 if saved.tracks is None
                 else {
@@ -76,7 +76,7 @@ class Flows:
             }
 
     @cached_property
-    def _saved(self) -> Saved:
+    def _saved(self) -> CheckpointSummary:
         return self._site.store.saved(self._camera)
 
     def _field(self) -> dict[str, Any]:
@@ -102,10 +102,10 @@ class Flows:
             self._history = History((), (), live=bool(health and health.listing.live))
             self._cursor, self._reread_at = 0, time.monotonic() + REREAD_S
         # A bound keeps an event that is written between two kinds' searches from being passed over.
-        through = self._archive.last_seq()
+        through = self._journal.last_seq()
         kinds = dict.fromkeys(KINDS, (self._camera,))
-        search = Search(kinds, after=self._cursor, before=through + 1, start=time.time() - WINDOW_S)
-        self._history.extend(self._archive.read(self._archive.search(search, MOST_EVENTS)))
+        search = EventQuery(kinds, after=self._cursor, before=through + 1, start=time.time() - WINDOW_S)
+        self._history.extend(self._journal.read(self._journal.search(search, MOST_EVENTS)))
         self._cursor = through
         return self._history
 
@@ -118,13 +118,19 @@ def _edges(history: History) -> Any:
     return step * np.arange(first, max(first + MOST_BINS // 4, math.floor(end / step) + 1) + 1, dtype=float)
 
 
-def _row(life: Life, flow: dict[str, Any] | None, edges: Any) -> dict[str, Any]:
+def _row(record: FlowRecord, flow: dict[str, Any] | None, edges: Any) -> dict[str, Any]:
     if flow is None:
-        flow = {"name": life.name, "forbidden": False, "count": len(life.passed), "share": None, "path": []}
+        flow = {
+            "name": record.name,
+            "forbidden": False,
+            "count": len(record.passed),
+            "share": None,
+            "path": [],
+        }
     return {
-        "id": life.id,
+        "id": record.id,
         "closed": flow["share"] is None,
         **{key: flow[key] for key in ("name", "forbidden", "count", "share")},
-        "spans": np.clip(life.spans, edges[0], edges[-1]).tolist(),
-        "counts": life.counts(edges).tolist(),
+        "spans": np.clip(record.spans, edges[0], edges[-1]).tolist(),
+        "counts": record.counts(edges).tolist(),
     }

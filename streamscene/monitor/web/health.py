@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from streamscene.monitor.web.watcher import Listing
+from streamscene.monitor.web.observer import CameraInfo
 from streamscene.values.messages import Message
 from streamscene.values.shapes import OVERLAY
 
@@ -30,7 +30,7 @@ class Stats(msgspec.Struct):
 class Health:
     """The hub's thread writes it, and the page's reads it."""
 
-    def __init__(self, listing: Listing) -> None:
+    def __init__(self, listing: CameraInfo) -> None:
         self.listing = listing
         self.state: dict[str, Message] = {}
         """The latest message of each kind of state."""

@@ -8,7 +8,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from streamscene.monitor.web.health import Health
-from streamscene.monitor.web.site import Site
+from streamscene.monitor.web.site_state import SiteState
 
 VERSION = version("streamscene")
 
@@ -24,7 +24,7 @@ _PER_CAMERA: dict[str, tuple[str, Callable[[Health], float]]] = {
 
 
 class _Figures(Collector):
-    def __init__(self, site: Site, viewers: Callable[[], int]) -> None:
+    def __init__(self, site: SiteState, viewers: Callable[[], int]) -> None:
         self._site, self._viewers = site, viewers
 
     def collect(self) -> Iterator[Metric]:
@@ -55,7 +55,7 @@ class _Figures(Collector):
         yield build
 
 
-def registry_of(site: Site, viewers: Callable[[], int]) -> CollectorRegistry:
+def registry_of(site: SiteState, viewers: Callable[[], int]) -> CollectorRegistry:
     registry = CollectorRegistry()
     registry.register(_Figures(site, viewers))
     ProcessCollector(registry=registry)

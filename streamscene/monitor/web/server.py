@@ -14,12 +14,12 @@ from functools import partial
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
+from streamscene.bus.journal import JournalReader
 from streamscene.monitor.web.app import AUDIENCE, application
-from streamscene.monitor.web.archive import Archive
-from streamscene.monitor.web.audience import Audience
-from streamscene.monitor.web.guard import Guard
+from streamscene.monitor.web.auth import Guard
 from streamscene.monitor.web.settings import Web, authority
-from streamscene.monitor.web.site import Site
+from streamscene.monitor.web.site_state import SiteState
+from streamscene.monitor.web.websocket import Audience
 from streamscene.values.errors import StreamsceneError
 
 MOST_CONNECTIONS = 300
@@ -31,13 +31,13 @@ log = logging.getLogger(__name__)
 
 
 @contextmanager
-def serving(site: Site, settings: Web) -> Iterator[str]:
+def serving(site: SiteState, settings: Web) -> Iterator[str]:
     """Gives the page's URL."""
     started: Future[None] = Future()
     stop: Future[None] = Future()
 
     async def serve() -> None:
-        app = application(site, archive, Guard(settings, port))
+        app = application(site, journal, Guard(settings, port))
         runner = web.AppRunner(
             app, access_log=None, logger=_Quiet(__name__), shutdown_timeout=GRACE_S, auto_decompress=False
         )
@@ -50,7 +50,7 @@ def serving(site: Site, settings: Web) -> Iterator[str]:
         await runner.cleanup()
 
     def run() -> None:
-        with closing(archive):
+        with closing(journal):
             try:
                 asyncio.run(serve())
             except Exception as error:
@@ -59,7 +59,7 @@ def serving(site: Site, settings: Web) -> Iterator[str]:
                 started.set_exception(error)
 
     with listen(settings) as listener:
-        archive, port = Archive(site.store.journal_path), listener.getsockname()[1]
+        journal, port = JournalReader(site.store.journal_path), listener.getsockname()[1]
         thread = threading.Thread(target=run, name="web", daemon=True)
         thread.start()
         started.result()

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from aiohttp import web
 
-from streamscene.monitor.viewfinder import Quality
+from streamscene.monitor.preview import Quality
 
 IN_FLIGHT = 2
 """The pictures of a camera that may be on their way. More would only grow old in the network's buffers."""

@@ -3,7 +3,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pytest
 
-from streamscene.monitor.colours import flow_colour
+from streamscene.monitor.draw.colours import flow_colour
 from streamscene.monitor.reports.clocks import SiteClock, StreamClock
 from streamscene.monitor.reports.counts import as_text, rows
 from streamscene.monitor.reports.figure import figure
@@ -93,7 +93,7 @@ def test_a_route_that_reopens_goes_on_under_its_id():
         event("flow.passed", 140, flow=1, end=None),
     ]
     assert counts(events)["flow 1"] == [1, 0, 1]
-    assert period(events).history.lives[1].spans == [[0, 70], [130, np.inf]]
+    assert period(events).history.records[1].spans == [[0, 70], [130, np.inf]]
 
 
 def test_a_second_file_follows_the_first_and_an_edit_between_runs_takes_no_time():

@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 from prometheus_client.parser import text_string_to_metric_families
 
-from streamscene.monitor.web import archive, health, site
+from streamscene.bus import journal
+from streamscene.monitor.web import health, site_state
 from tests.pages import alert
 from tests.running import event, eventually
 
@@ -54,7 +55,7 @@ def test_filters_find_what_a_plain_reading_of_the_journal_does(serve_page):
 
 def test_a_search_reads_the_index_alone(serve_page):
     with closing(sqlite3.connect(serve_page().hub.state.journal_path)) as db:
-        plan = db.execute(f"EXPLAIN QUERY PLAN {archive._SEARCH.format('AND camera = ?7')}", [0] * 7)
+        plan = db.execute(f"EXPLAIN QUERY PLAN {journal._SEARCH.format('AND camera = ?7')}", [0] * 7)
         ((*_, step),) = plan.fetchall()
     assert "COVERING INDEX by_kind (kind=? AND seq>? AND seq<?)" in step
 
@@ -193,7 +194,7 @@ def test_health_fails_for_a_stuck_loop_and_not_for_a_dead_camera(serve_page, mon
     served = serve_page()
     served.send(event("camera.down", reason="unplugged"))
     assert served.fetch("/healthz").body == b"ok\n"
-    monkeypatch.setattr(site, "STUCK_S", 0)
+    monkeypatch.setattr(site_state, "STUCK_S", 0)
     eventually(lambda: served.fetch("/healthz").status == 503)
 
 

@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 import streamscene as ss
-from streamscene.monitor.viewfinder import Picture
+from streamscene.monitor.preview import Preview
 from streamscene.monitor.web import health
 from streamscene.service.pictures import to_jpeg
 from tests.pages import TOKEN, alert, page_url
@@ -122,13 +122,13 @@ def test_overlays_are_drawn_where_they_belong_and_switch_by_key(serve_page, visi
     served.publish("overlay.mine", shapes=[ss.Shape("box", [(0, 90), (40, 120)], "", "#00ff00", True).data()])
     tracks = {"id": [1, 2], "box": [[60, 20, 100, 60], [80, 40, 140, 100]], "label": [MARKUP, None]}
     state = {"tracks": tracks, "order": {"pairs": [[2, 1, 0.9]]}}
-    black = Picture(
+    black = Preview(
         frame=1, time=1, size=[160, 120], state=state, jpeg=to_jpeg(np.zeros((60, 80, 3), np.uint8))
     )
     page = visit(served.url)
 
     def tinted():
-        served.site.show("door", black)
+        served.site.on_preview("door", black)
         return [max(colour_at(page, x / 160, y / 120)) > 20 for x, y in ((20, 105), (120, 80), (70, 35))]
 
     eventually(lambda: tinted() == [True, True, False])

@@ -18,10 +18,10 @@ import pytest
 
 import streamscene as ss
 from streamscene.bus import wire
-from streamscene.monitor.viewfinder import Picture, Quality, Viewfinder, small_jpeg
-from streamscene.monitor.web import audience, guard, health, server, viewer
-from streamscene.monitor.web.audience import QUALITIES
+from streamscene.monitor.preview import Preview, PreviewEncoder, Quality, small_jpeg
+from streamscene.monitor.web import auth, health, server, viewer, websocket
 from streamscene.monitor.web.viewer import IN_FLIGHT
+from streamscene.monitor.web.websocket import QUALITIES
 from streamscene.values.source import Moment
 from tests.clips import number_of, numbered, write_clip
 from tests.pages import TOKEN, fetch, page_url
@@ -110,7 +110,7 @@ def test_a_camera_is_asked_for_the_best_that_any_viewer_wants_and_for_nothing_on
         await second.send_json({"watch": {"door": "small", "yard": "small"}})
         await until(lambda: served.site.qualities == {"door": QUALITIES["large"], "yard": QUALITIES["small"]})
         await first.close()
-        await until(lambda: served.site.wanted("door") == QUALITIES["small"])
+        await until(lambda: served.site.preview_quality("door") == QUALITIES["small"])
         await second.send_str("nonsense")
         await until(lambda: served.site.qualities == {})
 
@@ -118,7 +118,7 @@ def test_a_camera_is_asked_for_the_best_that_any_viewer_wants_and_for_nothing_on
 
 
 def test_a_viewer_that_vanishes_without_closing_is_dropped(serve_page, monkeypatch):
-    monkeypatch.setattr(audience, "PING_S", 0.2)
+    monkeypatch.setattr(websocket, "PING_S", 0.2)
     served = serve_page()
 
     async def vanish(connect):
@@ -136,16 +136,16 @@ def test_a_viewer_that_vanishes_without_closing_is_dropped(serve_page, monkeypat
 def test_a_page_that_hangs_costs_the_camera_nothing_until_it_takes_pictures_again(serve_page, monkeypatch):
     monkeypatch.setattr(health, "SILENT_S", 1e6)
     monkeypatch.setattr(viewer, "STALLED_S", 0)
-    monkeypatch.setattr(audience, "STATUS_S", 0.05)
+    monkeypatch.setattr(websocket, "STATUS_S", 0.05)
     served = serve_page()
     served.send(event("camera.up"))
-    picture = Picture(frame=0, time=0, size=[4, 3], state={}, jpeg=b"x")
+    picture = Preview(frame=0, time=0, size=[4, 3], state={}, jpeg=b"x")
 
     async def hang(connect):
         socket = await connect()
         await socket.send_json({"watch": {"door": "large"}})
         await until(lambda: served.site.qualities)
-        await until(lambda: served.site.show("door", picture) or not served.site.qualities)
+        await until(lambda: served.site.on_preview("door", picture) or not served.site.qualities)
         for _ in range(IN_FLIGHT + 1):
             await socket.send_json({"received": "door"})
         await until(lambda: served.site.qualities)
@@ -155,7 +155,7 @@ def test_a_page_that_hangs_costs_the_camera_nothing_until_it_takes_pictures_agai
 
 def test_idle_connections_give_way_and_a_viewer_stays_until_its_login_runs_out(serve_page, monkeypatch):
     monkeypatch.setattr(server, "MOST_CONNECTIONS", 3)
-    monkeypatch.setattr(audience, "STATUS_S", 0.05)
+    monkeypatch.setattr(websocket, "STATUS_S", 0.05)
     served = serve_page(locked=True)
     cookie = served.fetch("/api/login", {"token": TOKEN}).headers["Set-Cookie"].partition(";")[0]
 
@@ -170,7 +170,7 @@ def test_idle_connections_give_way_and_a_viewer_stays_until_its_login_runs_out(s
             writer.close()
         await socket.send_json({"watch": {"door": "large"}})
         await until(lambda: served.site.qualities)
-        monkeypatch.setattr(guard, "time", SimpleNamespace(time=lambda: math.inf))
+        monkeypatch.setattr(auth, "time", SimpleNamespace(time=lambda: math.inf))
         async for _ in socket:
             pass
         await until(lambda: not served.site.qualities)
@@ -188,12 +188,12 @@ def test_a_slow_viewer_gets_the_newest_picture_and_holds_up_nobody(serve_page, m
     async def race(connect):
         slow, quick = await connect(), await connect()
         await slow.send_json({"watch": {"door": "large", "yard": "large"}})
-        await until(lambda: served.site.wanted("yard"))
+        await until(lambda: served.site.preview_quality("yard"))
         await quick.send_json({"watch": {"door": "large", "yard": "small"}})
         await slow.send_json({"watch": {"door": "large"}})
-        await until(lambda: served.site.wanted("yard") == QUALITIES["small"])
+        await until(lambda: served.site.preview_quality("yard") == QUALITIES["small"])
         for frame in range(30):
-            served.site.show("door", Picture(frame=frame, time=0, size=[4, 3], state={}, jpeg=b"x"))
+            served.site.on_preview("door", Preview(frame=frame, time=0, size=[4, 3], state={}, jpeg=b"x"))
             assert (await next_picture(quick))[0]["frame"] == frame
             await quick.send_json({"received": "door"})
         await slow.send_json({"received": "door"})
@@ -204,7 +204,7 @@ def test_a_slow_viewer_gets_the_newest_picture_and_holds_up_nobody(serve_page, m
 
 def test_frames_pass_a_busy_viewfinder_by_and_their_drawings_are_not_lost():
     shown, free = queue.Queue(), threading.Event()
-    finder = Viewfinder(lambda picture: free.wait() and shown.put(picture))
+    finder = PreviewEncoder(lambda picture: free.wait() and shown.put(picture))
     finder.want(Quality(100, 1e9))
     finder.offer(Moment(0, 0, 4, 3), None, [wire.notice("tracks", {"id": [1]})])
     finder.offer(Moment(1, 1, 4, 3), None, [wire.notice("overlay.a", {"n": 1}), wire.notice("order", {})])
@@ -212,7 +212,7 @@ def test_frames_pass_a_busy_viewfinder_by_and_their_drawings_are_not_lost():
     assert shown.get()["state"] == {"tracks": {"id": [1]}}
     eventually(lambda: finder.offer(Moment(2, 2, 4, 3), None, []) or not shown.empty())
     finder.close()
-    assert shown.get() == Picture(frame=2, time=2, size=[4, 3], state={"overlay.a": {"n": 1}}, jpeg=b"")
+    assert shown.get() == Preview(frame=2, time=2, size=[4, 3], state={"overlay.a": {"n": 1}}, jpeg=b"")
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,8 @@ from typing import Any
 import cv2
 import numpy as np
 
-from streamscene.monitor.colours import ALERT, PAPER
-from streamscene.monitor.viewfinder import small_jpeg
+from streamscene.monitor.draw.colours import ALERT, PAPER
+from streamscene.monitor.preview import small_jpeg
 from streamscene.values.messages import Message
 
 THUMBNAIL_PX = 480

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from streamscene.monitor.colours import INK, MUTED, PAPER, WARNING, flow_colour
-from streamscene.monitor.pen import CHIP, Floats, Pen
+from streamscene.monitor.draw.colours import INK, MUTED, PAPER, WARNING, flow_colour
+from streamscene.monitor.draw.painter import CHIP, Floats, Painter
 from streamscene.monitor.streamlines import streamlines
 
 MAX_FLOWS = 20
@@ -32,10 +32,10 @@ def busiest(flows: list[dict[str, Any]], most: int = MAX_FLOWS) -> list[dict[str
     return sorted(ranked[:most], key=lambda flow: flow["id"])
 
 
-def draw_badge(pen: Pen, flow: int, x: float, y: float) -> None:
-    pen.dot((x, y), INK, CHIP / 2)
-    pen.dot((x, y), flow_colour(flow), CHIP / 2 - 1.2)
-    pen.text(str(flow), x, y, INK, min(11, 22 / len(str(flow))), align=0.5)
+def draw_badge(painter: Painter, flow: int, x: float, y: float) -> None:
+    painter.dot((x, y), INK, CHIP / 2)
+    painter.dot((x, y), flow_colour(flow), CHIP / 2 - 1.2)
+    painter.text(str(flow), x, y, INK, min(11, 22 / len(str(flow))), align=0.5)
 
 
 class FlowMap:
@@ -49,58 +49,66 @@ class FlowMap:
             for flow in flows
         ]
 
-    def draw(self, pen: Pen, opacity: float) -> None:
+    def draw(self, painter: Painter, opacity: float) -> None:
         """Fine streamlines over each flow's domain, and a bold arrow along its main path."""
-        scale = self._scale(pen)
+        scale = self._scale(painter)
         # Many flows would bury the picture under their streamlines.
-        with pen.translucent(0.6 * opacity * _CLEAR_FLOWS / max(_CLEAR_FLOWS, len(self._flows))):
+        with painter.translucent(0.6 * opacity * _CLEAR_FLOWS / max(_CLEAR_FLOWS, len(self._flows))):
             for flow, lines, _ in self._flows:
                 colour = flow_colour(flow["id"])
-                pen.lines([line * scale for line in lines], colour)
+                painter.lines([line * scale for line in lines], colour)
                 for line in lines:
-                    pen.arrowhead(line[-2] * scale, line[-1] * scale, colour, 5)
-        with pen.translucent(opacity):
+                    painter.arrowhead(line[-2] * scale, line[-1] * scale, colour, 5)
+        with painter.translucent(opacity):
             for flow, _, path in self._flows:
                 if len(path) > 1:
                     points = _along(path * scale, np.linspace(0, 1, 40))
                     for colour, extra in ((INK, 2), (flow_colour(flow["id"]), 0)):
-                        pen.lines([points[:-1]], colour, 2 + extra)
+                        painter.lines([points[:-1]], colour, 2 + extra)
                         for index in (13, 26, 38):
-                            pen.arrowhead(points[index - 1], points[index], colour, 11 + 2 * extra)
+                            painter.arrowhead(points[index - 1], points[index], colour, 11 + 2 * extra)
 
-    def mark(self, pen: Pen) -> None:
+    def mark(self, painter: Painter) -> None:
         """Each flow's id, on its path where it is clearest of the other flows."""
         paths = {
-            flow["id"]: _along((path if len(path) else lines[0]) * self._scale(pen), np.linspace(0, 1, 41))
+            flow["id"]: _along(
+                (path if len(path) else lines[0]) * self._scale(painter), np.linspace(0, 1, 41)
+            )
             for flow, lines, path in self._flows
             if len(path) or lines
         }
         marks: list[Floats] = []
         for id, path in paths.items():
-            places, clear = path[_MARK_PLACES], 2 * CHIP * pen.unit
+            places, clear = path[_MARK_PLACES], 2 * CHIP * painter.unit
             others = [points for other, points in paths.items() if other != id]
             room = _room(places, others, clear / 2) + 3 * _room(places, marks, clear)
             marks.append(places[None, room.argmax()])
-            draw_badge(pen, id, *marks[-1][0])
+            draw_badge(painter, id, *marks[-1][0])
 
-    def legend(self, pen: Pen) -> None:
+    def legend(self, painter: Painter) -> None:
         """The flows' names and counts, in the upper left corner."""
-        pad, step = 6 * pen.unit, (CHIP + 1) * pen.unit
+        pad, step = 6 * painter.unit, (CHIP + 1) * painter.unit
         flows = [flow for flow, _, _ in self._flows]
-        flows = busiest(flows, max(1, int(_LEGEND_SHARE * pen.height / step)))
-        titles = [pen.shortened(flow_title(flow), _NAME_WIDTH * pen.unit) for flow in flows]
+        flows = busiest(flows, max(1, int(_LEGEND_SHARE * painter.height / step)))
+        titles = [painter.shortened(flow_title(flow), _NAME_WIDTH * painter.unit) for flow in flows]
         counts = [flow_count(flow) for flow in flows]
         left = top = 2 * pad
-        right = left + step + max(map(pen.text_width, titles)) + max(map(pen.text_width, counts)) + 3 * pad
-        pen.fill((pad, pad, right + pad, top + step * len(flows) + pad), INK, 0.8)
+        right = (
+            left
+            + step
+            + max(map(painter.text_width, titles))
+            + max(map(painter.text_width, counts))
+            + 3 * pad
+        )
+        painter.fill((pad, pad, right + pad, top + step * len(flows) + pad), INK, 0.8)
         for row, (flow, title, count) in enumerate(zip(flows, titles, counts, strict=True)):
             y = top + step * (row + 0.5)
-            draw_badge(pen, flow["id"], left + step / 2, y)
-            pen.text(title, left + step + pad, y, WARNING if flow["forbidden"] else PAPER)
-            pen.text(count, right, y, MUTED, align=1)
+            draw_badge(painter, flow["id"], left + step / 2, y)
+            painter.text(title, left + step + pad, y, WARNING if flow["forbidden"] else PAPER)
+            painter.text(count, right, y, MUTED, align=1)
 
-    def _scale(self, pen: Pen) -> Floats:
-        return np.array([pen.width / self._size[0], pen.height / self._size[1]])
+    def _scale(self, painter: Painter) -> Floats:
+        return np.array([painter.width / self._size[0], painter.height / self._size[1]])
 
 
 def _along(path: Floats, shares: Floats) -> Floats:

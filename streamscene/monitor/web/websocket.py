@@ -11,10 +11,10 @@ from typing import Any
 import msgspec
 from aiohttp import WSCloseCode, WSMsgType, web
 
-from streamscene.monitor.shapes import read_shapes
-from streamscene.monitor.viewfinder import PER_FRAME, Picture, Quality
-from streamscene.monitor.web.ledger import Ledger
-from streamscene.monitor.web.site import Site
+from streamscene.monitor.draw.shapes import read_shapes
+from streamscene.monitor.preview import PER_FRAME, Preview, Quality
+from streamscene.monitor.web.alerts import Ledger
+from streamscene.monitor.web.site_state import SiteState
 from streamscene.monitor.web.viewer import Viewer
 from streamscene.values.errors import StreamsceneError
 from streamscene.values.shapes import OVERLAY
@@ -33,10 +33,10 @@ log = logging.getLogger(__name__)
 class Audience:
     """It lives on the page's loop."""
 
-    def __init__(self, site: Site, ledger: Ledger) -> None:
+    def __init__(self, site: SiteState, ledger: Ledger) -> None:
         self.viewers: set[Viewer] = set()
         self._site, self._ledger = site, ledger
-        self._arrived: dict[str, Picture] = {}
+        self._arrived: dict[str, Preview] = {}
         self._told = ledger.summary
         self._loop = asyncio.get_running_loop()
         site.on_picture = self._on_picture
@@ -112,7 +112,7 @@ class Audience:
                 best[name] = max(quality, best.get(name, quality))
         self._site.qualities = best
 
-    def _on_picture(self, camera: str, picture: Picture) -> None:
+    def _on_picture(self, camera: str, picture: Preview) -> None:
         """On any thread."""
         self._arrived[camera] = picture
         with suppress(RuntimeError):  # The page has closed.

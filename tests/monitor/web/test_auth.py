@@ -4,7 +4,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from streamscene.monitor.web import guard
+from streamscene.monitor.web import auth
 from streamscene.monitor.web.settings import Web, parse_address
 from streamscene.values.errors import StreamsceneError
 from tests.pages import TOKEN, alert
@@ -38,8 +38,8 @@ def test_a_login_gives_a_cookie_that_hides_the_token_and_expires(serve_page, mon
     cookie = given.partition(";")[0]
     assert served.fetch("/metrics", Cookie=cookie).status == 200
     assert served.fetch("/metrics", Cookie=cookie.replace("=", "=9")).status == 401
-    later = time.time() + guard.SESSION_S + 1
-    monkeypatch.setattr(guard.time, "time", lambda: later)
+    later = time.time() + auth.SESSION_S + 1
+    monkeypatch.setattr(auth.time, "time", lambda: later)
     assert served.fetch("/metrics", Cookie=cookie).status == 401
 
 

@@ -8,10 +8,10 @@ from streamscene.values.messages import Message
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from streamscene.monitor.viewfinder import Picture, Quality
+    from streamscene.monitor.preview import Preview, Quality
 
 
-class Listing(NamedTuple):
+class CameraInfo(NamedTuple):
     """A camera that is to run."""
 
     name: str
@@ -22,22 +22,22 @@ class Listing(NamedTuple):
     """Where its clips go, if not into the state directory."""
 
 
-class Watcher:
-    """This one stands for no page. No method may wait, and all but `show` run on the hub's thread."""
+class HubObserver:
+    """This one stands for no page. No method may wait, and all but `on_preview` run on the hub's thread."""
 
-    def expect(self, cameras: Iterable[Listing]) -> None:
+    def set_cameras(self, cameras: Iterable[CameraInfo]) -> None:
         """These are the cameras from now on."""
 
-    def hear(self, messages: list[Message]) -> None: ...
+    def on_messages(self, messages: list[Message]) -> None: ...
 
-    def ended(self, camera: str, error: str | None) -> None:
+    def on_source_ended(self, camera: str, error: str | None) -> None:
         """Its source has no more to give."""
 
-    def wanted(self, camera: str) -> "Quality | None":
+    def preview_quality(self, camera: str) -> "Quality | None":
         return None
 
-    def show(self, camera: str, picture: "Picture") -> None: ...
+    def on_preview(self, camera: str, picture: "Preview") -> None: ...
 
-    def turn(self) -> list[Message]:
+    def poll_events(self) -> list[Message]:
         """The hub's loop is alive. Gives the events that operators have made, for the hub to send."""
         return []

@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from streamscene.monitor.colours import PANEL
+from streamscene.monitor.draw.colours import PANEL
 from streamscene.values.frame import Pixels
 
 _LEAST_SIDE_PX = 640

@@ -24,7 +24,7 @@ class Quality(NamedTuple):
     fps: float
 
 
-class Picture(TypedDict):
+class Preview(TypedDict):
     frame: int
     time: float
     size: list[int]
@@ -35,10 +35,10 @@ class Picture(TypedDict):
     """Empty for a source without pixels."""
 
 
-class Viewfinder:
+class PreviewEncoder:
     """Encodes on a thread of its own, and skips frames while that is busy."""
 
-    def __init__(self, show: Callable[[Picture], None]) -> None:
+    def __init__(self, show: Callable[[Preview], None]) -> None:
         self.quality: Quality | None = None
         """None while nobody watches."""
         self._show = show
@@ -64,7 +64,7 @@ class Viewfinder:
         if (now := time.monotonic()) < self._due or (self._job and not self._job.done()):
             return
         self._due, size = now + EARLY / self.quality.fps, [moment.width, moment.height]
-        picture = Picture(frame=moment.frame, time=moment.time, size=size, state=state, jpeg=b"")
+        picture = Preview(frame=moment.frame, time=moment.time, size=size, state=state, jpeg=b"")
         state.update(self._drawings)
         # The conversion stays on this thread, since the decoder's converter is not to be shared.
         pixels = frame.bgr if frame else None
@@ -73,7 +73,7 @@ class Viewfinder:
     def close(self) -> None:
         self._encoder.shutdown()
 
-    def _finish(self, picture: Picture, pixels: Pixels | None, side_px: int) -> None:
+    def _finish(self, picture: Preview, pixels: Pixels | None, side_px: int) -> None:
         if pixels is not None:
             picture["jpeg"] = small_jpeg(pixels, side_px)
         self._show(picture)

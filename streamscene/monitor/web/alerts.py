@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from streamscene.bus import wire
-from streamscene.monitor.web.archive import Archive, Search
-from streamscene.monitor.web.site import Site
+from streamscene.bus.journal import EventQuery, JournalReader
+from streamscene.monitor.web.site_state import SiteState
 from streamscene.values.messages import Message
 
 ACKNOWLEDGED = "alert.acknowledged"
@@ -21,10 +21,10 @@ MOST_FOLLOWERS = 20
 class Ledger:
     """All of it follows from the journal. Its methods may wait, and may be called from several threads."""
 
-    def __init__(self, site: Site, archive: Archive) -> None:
+    def __init__(self, site: SiteState, journal: JournalReader) -> None:
         self.summary: dict[str, Any] = {"revision": 0, "latest": 0, "open": {}}
         """`revision` is the last event that changed it, and `open` counts by camera."""
-        self._site, self._archive = site, archive
+        self._site, self._journal = site, journal
         self._lock = threading.RLock()
         self._open: dict[int, tuple[str, str, float]] = {}
         """The kind, camera and time of each alert that is not acknowledged, oldest first."""
@@ -51,13 +51,13 @@ class Ledger:
             for event in (news.popleft() for _ in range(len(news))):
                 self._recent[event["seq"]] = event
                 self._take(event)
-            self._forget(self._archive.first_seq())
+            self._forget(self._journal.first_seq())
             self.summary = {"revision": self._revision, "latest": self._latest, "open": dict(+self._counts)}
 
-    def search(self, search: Search, limit: int, only_open: bool) -> list[dict[str, Any]]:
+    def search(self, search: EventQuery, limit: int, only_open: bool) -> list[dict[str, Any]]:
         """Newest first, each with whether it is an alert and is open, and with the events that cover it."""
         self.refresh()
-        found = set() if only_open else set(self._archive.search(search, limit))
+        found = set() if only_open else set(self._journal.search(search, limit))
         with self._lock:
             if only_open:
                 found.update(self._open_among(search)[-limit:])
@@ -81,9 +81,9 @@ class Ledger:
 
     def events(self, numbers: list[int]) -> dict[int, Message]:
         known = {seq: event for seq in numbers if (event := self._recent.get(seq))}
-        return known | {event["seq"]: event for event in self._archive.read(set(numbers) - known.keys())}
+        return known | {event["seq"]: event for event in self._journal.read(set(numbers) - known.keys())}
 
-    def acknowledgements(self, search: Search) -> list[Message]:
+    def acknowledgements(self, search: EventQuery) -> list[Message]:
         """The events that would acknowledge the open alerts among those."""
         self.refresh()
         by_camera: dict[str, list[int]] = {}
@@ -99,22 +99,22 @@ class Ledger:
             event["seq"] = 0
         return events
 
-    def _open_among(self, search: Search) -> list[int]:
+    def _open_among(self, search: EventQuery) -> list[int]:
         return [seq for seq, alert in self._open.items() if search.finds(seq, *alert)]
 
     def _read_journal(self) -> None:
         """At the start, and when a reload may have changed what an alert is."""
-        archive, before = self._archive, self._archive.last_seq() + 1
+        journal, before = self._journal, self._journal.last_seq() + 1
         covering = [
             kind
-            for kind in archive.kinds()
-            for event in archive.read(archive.search(Search({kind: None}), 1))
+            for kind in journal.kinds()
+            for event in journal.read(journal.search(EventQuery({kind: None}), 1))
             if "covers" in event["data"]
         ]
-        alerts = archive.search(Search(self.alert_kinds(), before=before), MOST_ALERTS)
-        later = Search(dict.fromkeys(covering), after=alerts[-1] if alerts else 0, before=before)
+        alerts = journal.search(EventQuery(self.alert_kinds(), before=before), MOST_ALERTS)
+        later = EventQuery(dict.fromkeys(covering), after=alerts[-1] if alerts else 0, before=before)
         self._open, self._followers, self._counts, self._revision = {}, {}, Counter(), 0
-        for event in archive.read({*alerts, *archive.search(later, 3 * MOST_ALERTS)}):
+        for event in journal.read({*alerts, *journal.search(later, 3 * MOST_ALERTS)}):
             self._take(event)
         for event in self._recent.values():
             self._take(event)

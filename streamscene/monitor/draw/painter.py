@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from streamscene.monitor.colours import INK, Colour
+from streamscene.monitor.draw.colours import INK, Colour
 from streamscene.values.frame import Pixels
 
 Floats = NDArray[np.float64]
@@ -33,7 +33,7 @@ def _font() -> cv2.FontFace:
     return cv2.FontFace("sans")
 
 
-class Pen:
+class Painter:
     """Places are in pixels. Widths and sizes are in units, of which one is a pixel at 768x576."""
 
     def __init__(self, picture: Pixels, unit: float | None = None) -> None:

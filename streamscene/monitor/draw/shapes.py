@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from streamscene.monitor.colours import INK, PAPER
-from streamscene.monitor.pen import CHIP, Floats, Pen
+from streamscene.monitor.draw.colours import INK, PAPER
+from streamscene.monitor.draw.painter import CHIP, Floats, Painter
 from streamscene.values.shapes import Shape
 
 TINT = 0.25
@@ -20,25 +20,27 @@ def read_shapes(data: dict[str, Any]) -> list[dict[str, Any]]:
         return []
 
 
-def draw_shapes(pen: Pen, shapes: list[dict[str, Any]], scale: Floats) -> None:
+def draw_shapes(painter: Painter, shapes: list[dict[str, Any]], scale: Floats) -> None:
     placed = [(shape, _points(shape) * scale, _colour(shape["colour"])) for shape in shapes]
     if filled := [each for each in placed if each[0]["filled"] and each[0]["kind"] in ("box", "polygon")]:
-        with pen.translucent(TINT):
+        with painter.translucent(TINT):
             for _, points, colour in filled:
-                pen.polygon(points, colour)
+                painter.polygon(points, colour)
     for shape, points, colour in placed:
         if shape["kind"] == "point":
-            pen.dot(points[0], colour, 4)
+            painter.dot(points[0], colour, 4)
         else:
-            pen.lines([points], colour, 2)
+            painter.lines([points], colour, 2)
         if shape["kind"] == "arrow":
-            pen.arrowhead(points[-2], points[-1], colour, 12)
+            painter.arrowhead(points[-2], points[-1], colour, 12)
         if text := shape["text"]:
             left, top = points[0]
             # A box is often a track's, whose own label stands above it.
-            top = points[2, 1] + 2 * pen.unit if shape["kind"] == "box" else top - (CHIP + 4) * pen.unit
+            top = (
+                points[2, 1] + 2 * painter.unit if shape["kind"] == "box" else top - (CHIP + 4) * painter.unit
+            )
             ink = PAPER if np.dot(colour, LUMA) < DARK else INK
-            pen.chip(text, pen.chip_box(text, left, top), colour, ink)
+            painter.chip(text, painter.chip_box(text, left, top), colour, ink)
 
 
 def _points(shape: dict[str, Any]) -> Floats:

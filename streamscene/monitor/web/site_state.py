@@ -7,16 +7,16 @@ from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from streamscene.bus.journal import Journal
-from streamscene.monitor.viewfinder import Picture, Quality
+from streamscene.monitor.preview import Preview, Quality
 from streamscene.monitor.web.health import Health
-from streamscene.monitor.web.watcher import Listing, Watcher
+from streamscene.monitor.web.observer import CameraInfo, HubObserver
 from streamscene.values.messages import Message
 
 STUCK_S = 15.0
 MOST_NEWS = 100_000
 
 
-class Saved(NamedTuple):
+class CheckpointSummary(NamedTuple):
     """What a camera's last checkpoint has for the page."""
 
     field: dict[str, Any] | None = None
@@ -26,7 +26,7 @@ class Saved(NamedTuple):
     background: bytes | None = None
 
 
-class Store(Protocol):
+class StateDirectory(Protocol):
     """The state directory. Its methods may wait."""
 
     folder: Path
@@ -34,18 +34,18 @@ class Store(Protocol):
 
     def snapshot(self, seq: int) -> Path: ...
 
-    def saved(self, camera: str) -> Saved: ...
+    def saved(self, camera: str) -> CheckpointSummary: ...
 
     def request(self, camera: str, stage: str, action: str, /, **arguments: Any) -> None: ...
 
 
-class Site(Watcher):
-    def __init__(self, journal: Journal, store: Store) -> None:
+class SiteState(HubObserver):
+    def __init__(self, journal: Journal, store: StateDirectory) -> None:
         self.journal, self.store = journal, store
         self.cameras: dict[str, Health] = {}
         self.qualities: dict[str, Quality] = {}
         """The pictures that viewers want."""
-        self.on_picture: Callable[[str, Picture], None] = lambda *_: None
+        self.on_picture: Callable[[str, Preview], None] = lambda *_: None
         self.news: deque[Message] = deque(maxlen=MOST_NEWS)
         """Alerts, and events that refer to others, until the page takes them."""
         self.posted: deque[Message] = deque()
@@ -65,14 +65,14 @@ class Site(Watcher):
         camera = self.cameras.get(event["camera"])
         return camera is not None and event["kind"] in camera.listing.alerts
 
-    def expect(self, cameras: Iterable[Listing]) -> None:
+    def set_cameras(self, cameras: Iterable[CameraInfo]) -> None:
         kept = {}
         for listing in cameras:
             health = kept[listing.name] = self.cameras.get(listing.name) or Health(listing)
             health.listing = listing
         self.cameras = kept
 
-    def hear(self, messages: list[Message]) -> None:
+    def on_messages(self, messages: list[Message]) -> None:
         cameras, now = self.cameras, time.monotonic()
         for message in messages:
             kind, camera = message["kind"], cameras.get(message["camera"])
@@ -86,17 +86,17 @@ class Site(Watcher):
                 if kind == "camera.stats":
                     camera.count(message)
 
-    def ended(self, camera: str, error: str | None) -> None:
+    def on_source_ended(self, camera: str, error: str | None) -> None:
         if (health := self.cameras.get(camera)) and not health.listing.live:
             health.become("down" if error else "ended", error or "")
             self._turned = None  # The next file's stages may be long in starting.
 
-    def wanted(self, camera: str) -> Quality | None:
+    def preview_quality(self, camera: str) -> Quality | None:
         return self.qualities.get(camera)
 
-    def show(self, camera: str, picture: Picture) -> None:
+    def on_preview(self, camera: str, picture: Preview) -> None:
         self.on_picture(camera, picture)
 
-    def turn(self) -> list[Message]:
+    def poll_events(self) -> list[Message]:
         self._turned = time.monotonic()
         return [self.posted.popleft() for _ in range(len(self.posted))]

@@ -5,8 +5,8 @@ from graphlib import CycleError, TopologicalSorter
 
 import numpy as np
 
-from streamscene.monitor.colours import INK, MUTED, PAPER, Colour
-from streamscene.monitor.pen import CHIP, Box, Pen
+from streamscene.monitor.draw.colours import INK, MUTED, PAPER, Colour
+from streamscene.monitor.draw.painter import CHIP, Box, Painter
 
 Pair = tuple[int, int, float]
 """The front id, the back id and the probability."""
@@ -16,14 +16,14 @@ _MAX_CARDS = 6
 _SURE = 0.7
 
 
-def draw_box(pen: Pen, box: Box, colour: Colour, width: float, hidden_by: Sequence[Box]) -> None:
+def draw_box(painter: Painter, box: Box, colour: Colour, width: float, hidden_by: Sequence[Box]) -> None:
     """A solid outline that turns to thin dashes where it passes behind another box."""
     left, top, right, bottom = box
     if hidden_by:
         corners = [(left, top), (right, top), (right, bottom), (left, bottom), (left, top)]
-        pen.dashes(np.add(corners, np.sign(np.mean(corners, axis=0) - corners) / 2), colour)
-    with pen.behind(hidden_by):
-        pen.outline(box, colour, width)
+        painter.dashes(np.add(corners, np.sign(np.mean(corners, axis=0) - corners) / 2), colour)
+    with painter.behind(hidden_by):
+        painter.outline(box, colour, width)
 
 
 def stacks(pairs: Iterable[Pair]) -> list[list[int]]:
@@ -42,23 +42,30 @@ def stacks(pairs: Iterable[Pair]) -> list[list[int]]:
     return [[id for id in order if id in group] for group in sorted(set(groups.values()), key=min)]
 
 
-def draw_stacks(pen: Pen, pairs: Sequence[Pair], colours: dict[int, Colour]) -> None:
+def draw_stacks(painter: Painter, pairs: Sequence[Pair], colours: dict[int, Colour]) -> None:
     """In the lower left corner, a row of ids for each group. Between two, `>` is sure and `?` is not."""
     rows = [row[:_MAX_CARDS] for row in stacks(pairs)[:_MAX_STACKS]]
     if not rows:
         return
     signs = {(front, back): ">" if probability >= _SURE else "?" for front, back, probability in pairs}
-    pad, gap, step, title = 6 * pen.unit, 16 * pen.unit, (CHIP + 4) * pen.unit, "in front > behind"
-    widths = [sum(pen.chip_box(str(id), 0, 0)[2] + gap for id in row) - gap for row in rows]
-    top = pen.height - 2 * pad - step * (len(rows) + 1)
-    pen.fill((pad, top, 3 * pad + max(pen.text_width(title), *widths), pen.height - pad), INK, 0.8)
-    pen.text(title, 2 * pad, top + 0.6 * step, MUTED)
+    pad, gap, step, title = (
+        6 * painter.unit,
+        16 * painter.unit,
+        (CHIP + 4) * painter.unit,
+        "in front > behind",
+    )
+    widths = [sum(painter.chip_box(str(id), 0, 0)[2] + gap for id in row) - gap for row in rows]
+    top = painter.height - 2 * pad - step * (len(rows) + 1)
+    painter.fill(
+        (pad, top, 3 * pad + max(painter.text_width(title), *widths), painter.height - pad), INK, 0.8
+    )
+    painter.text(title, 2 * pad, top + 0.6 * step, MUTED)
     for number, row in enumerate(rows, 1):
         x, y = 2 * pad, top + step * (number + 0.15)
         for index, id in enumerate(row):
             if index:
                 sign = signs.get((row[index - 1], id), ",")
-                pen.text(sign, x - gap / 2, y + CHIP * pen.unit / 2, PAPER, align=0.5)
-            box = pen.chip_box(str(id), x, y)
-            pen.chip(str(id), box, colours[id])
+                painter.text(sign, x - gap / 2, y + CHIP * painter.unit / 2, PAPER, align=0.5)
+            box = painter.chip_box(str(id), x, y)
+            painter.chip(str(id), box, colours[id])
             x = box[2] + gap
