@@ -32,7 +32,7 @@ def recoveries(quick: bool) -> list[dict[str, object]]:
         def lose(name: str, how: str, number: int) -> dict[str, object]:
             places = {camera: hub.said().rpartition(f"{camera} is placed on node ")[2] for camera in cameras}
             moving = [camera for camera in cameras if places[camera].startswith(name)]
-            relays = [each for each in nodes[name].family() if "Relay" in each.name()]
+            relays = [each for each in nodes[name].family() if "WorkerActor" in each.name()]
             relay_mb = sum(each.memory_full_info().pss for each in relays) / 1e6 / len(relays)
             began = time.time()
             nodes[name].signal(signal.SIGSTOP)

@@ -23,18 +23,17 @@ from benchmarks.cache import cached
 from benchmarks.processes import free_endpoint
 from streamscene.bus import wire
 from streamscene.monitor.web.settings import Web
-from streamscene.service import channel
-from streamscene.service.cluster.access import allow_descriptors
-from streamscene.service.cluster.exchange import Exchange, hold_s
-from streamscene.service.cluster.relay import DATA, EXIT, HELLO
-from streamscene.service.cluster.remote import RemoteLink
-from streamscene.service.config import read_config
+from streamscene.service.cluster.actor import DATA, EXIT, HELLO
+from streamscene.service.cluster.connect import raise_descriptor_limit
+from streamscene.service.cluster.transport import RemoteTransport, Router, batch_delay_s
+from streamscene.service.config.site import read_config
 from streamscene.service.hub import Hub
-from streamscene.service.machines import ThisMachine
-from streamscene.service.process import settle
+from streamscene.service.process import freeze_gc
 from streamscene.service.specs import Retention
-from streamscene.service.supervisor import Supervisor
 from streamscene.service.web import page_on
+from streamscene.service.workers import protocol
+from streamscene.service.workers.scheduler import LocalScheduler
+from streamscene.service.workers.supervisor import Supervisor
 
 FPS, CHECKPOINT_S, WARM_S = 25, 30, 2.0
 RETENTION = Retention(megabytes=1)
@@ -59,7 +58,9 @@ def record(path: Path, quick: bool) -> None:
 def play(tape: Path, endpoint: str, hub_key: bytes, keys: list[tuple[bytes, bytes]], hub: Connection) -> None:
     """Cameras take turns, each at its own place in the tape. It gives the number of events that it sent."""
     frames, checkpoint = wire.unpack(tape.read_bytes())
-    states = [wire.pack(["messages", channel.seal([m for m in frame if "seq" not in m])]) for frame in frames]
+    states = [
+        wire.pack(["messages", protocol.seal([m for m in frame if "seq" not in m])]) for frame in frames
+    ]
     events = [[message for message in frame if "seq" in message] for frame in frames]
     keep, alive = wire.pack(["keep", checkpoint, False]), wire.pack(["alive"])
     context, relays = zmq.Context(), []
@@ -74,7 +75,7 @@ def play(tape: Path, endpoint: str, hub_key: bytes, keys: list[tuple[bytes, byte
     for relay in relays:
         relay.recv()
     hub.send("playing")
-    period_s, began, done = max(hold_s(len(keys)), 1 / FPS), time.time(), [0] * len(keys)
+    period_s, began, done = max(batch_delay_s(len(keys)), 1 / FPS), time.time(), [0] * len(keys)
     sent = 0
     for turn in itertools.count():
         camera, due = turn % len(keys), began + turn * period_s / len(keys)
@@ -120,17 +121,17 @@ def listen(endpoint: str, hub: Connection) -> None:
     hub.send(delays)
 
 
-class Simulated(ThisMachine):
-    def __init__(self, exchange: Exchange, keys: list[tuple[bytes, bytes]]) -> None:
-        self._exchange, self._keys = exchange, keys
+class Simulated(LocalScheduler):
+    def __init__(self, router: Router, keys: list[tuple[bytes, bytes]]) -> None:
+        self._router, self._keys = router, keys
 
-    async def place(self, camera, waiting):
-        line = self._exchange.expect(self._keys[int(camera.name.removeprefix("camera"))][0])
-        return RemoteLink("simulated", line, asyncio.Event().wait, lambda: None), camera.spec
+    async def schedule(self, camera, waiting):
+        line = self._router.expect(self._keys[int(camera.name.removeprefix("camera"))][0])
+        return RemoteTransport("simulated", line, asyncio.Event().wait, lambda: None), camera.spec
 
 
 def carry(cameras: int, seconds: float, quick: bool) -> dict[str, object]:
-    allow_descriptors()
+    raise_descriptor_limit()
     tape = cached(f"junction-messages{'-quick' * quick}.msgpack", lambda path: record(path, quick))
     keys, endpoint = [zmq.curve_keypair() for _ in range(cameras)], free_endpoint()
     spawn, figures, count = multiprocessing.get_context("spawn"), {"cameras": cameras}, 0
@@ -143,8 +144,8 @@ def carry(cameras: int, seconds: float, quick: bool) -> dict[str, object]:
         if messages[0]["kind"] == "camera.down":
             ended.append(messages[0]["camera"])
 
-    async def measure(hub: Hub, exchange: Exchange) -> None:
-        while len(exchange.lines) < cameras:
+    async def measure(hub: Hub, router: Router) -> None:
+        while len(router.lines) < cameras:
             await asyncio.sleep(0.05)
         player.send("connect")
         await asyncio.to_thread(player.recv)
@@ -177,17 +178,17 @@ def carry(cameras: int, seconds: float, quick: bool) -> dict[str, object]:
         )
         figures["checkpoint, kB"] = checkpoint_bytes / 1e3
 
-    async def run(hub: Hub, exchange: Exchange) -> None:
-        measuring = asyncio.create_task(measure(hub, exchange))
-        await Supervisor(site, hub, output, Simulated(exchange, keys)).run(measuring.done, lambda: False)
+    async def run(hub: Hub, router: Router) -> None:
+        measuring = asyncio.create_task(measure(hub, router))
+        await Supervisor(site, hub, output, Simulated(router, keys)).run(measuring.done, lambda: False)
         measuring.result()
 
-    with TemporaryDirectory(dir=tape.parent) as folder, closing(Exchange("127.0.0.1")) as exchange:
+    with TemporaryDirectory(dir=tape.parent) as folder, closing(Router("127.0.0.1")) as router:
         text = "".join(f"cameras.camera{n}.source = 'rtsp://127.0.0.1/unused'\n" for n in range(cameras))
         (path := Path(folder, "site.toml")).write_text(text)
         site = read_config(path)
         jobs = (
-            (play, (tape, exchange.endpoint, exchange.key, keys, to_player)),
+            (play, (tape, router.endpoint, router.key, keys, to_player)),
             (listen, (endpoint, to_listener)),
         )
         others = [spawn.Process(target=target, args=arguments, daemon=True) for target, arguments in jobs]
@@ -198,8 +199,8 @@ def carry(cameras: int, seconds: float, quick: bool) -> dict[str, object]:
                 Hub(ss.State(Path(folder, "state")), ss.Bus.at(endpoint), RETENTION) as hub,
                 page_on(hub, Web.at(":0"), site.cameras),
             ):
-                settle()
-                asyncio.run(run(hub, exchange))
+                freeze_gc()
+                asyncio.run(run(hub, router))
             listener.send("stop")
             figures["event delay, p99, s"] = float(np.percentile(listener.recv() or [np.nan], 99))
         finally:

@@ -20,7 +20,7 @@ from benchmarks.processes import cpu_seconds
 from benchmarks.sites import START_S, Site
 from benchmarks.tables import table
 from streamscene.bus.journal import Journal
-from streamscene.service.state import State
+from streamscene.service.control.client import State
 from tests.pages import Served, page_url
 from tests.running import event
 

@@ -11,8 +11,8 @@ from .pipeline.sink import Sink as Sink
 from .pipeline.sink import Undeliverable as Undeliverable
 from .pipeline.stage import Previous as Previous
 from .pipeline.stage import Stage as Stage
-from .service.local import run as run
-from .service.state import State as State
+from .service.api import run as run
+from .service.control.client import State as State
 from .sources.opening import open_source as open_source
 from .sources.remuxing import remux as remux
 from .sources.stills import Picture as Picture

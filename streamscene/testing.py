@@ -14,8 +14,8 @@ from streamscene.pipeline.loop import Pipeline
 from streamscene.pipeline.plan import StageChoice, choose
 from streamscene.pipeline.sink import Sink
 from streamscene.pipeline.stage import Stage
-from streamscene.service.packing import pack_state, unpack_state
-from streamscene.service.sinks import SinkPlan
+from streamscene.service.sinks.manager import SinkPlan
+from streamscene.service.state.packing import pack_state, unpack_state
 from streamscene.sources.opening import open_source
 from streamscene.sources.synthetic import Junction, Truth
 from streamscene.values.detections import Detections

@@ -14,9 +14,9 @@ import pytest
 from streamscene.bus import wire
 from streamscene.monitor.web.observer import CameraInfo
 from streamscene.monitor.web.settings import Web
+from streamscene.service.control.client import State
 from streamscene.service.hub import Hub
 from streamscene.service.pictures import to_jpeg
-from streamscene.service.state import State
 from streamscene.service.web import linger, page_on
 from tests.rtsp import program
 from tests.running import PATIENCE_S, event, eventually

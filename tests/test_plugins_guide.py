@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from streamscene.service.config import read_config
+from streamscene.service.config.site import read_config
 from tests.clips import numbered, write_clip
 from tests.running import COMMAND, PATIENCE_S, parsed
 

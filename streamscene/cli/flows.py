@@ -145,9 +145,9 @@ def relearn(
 
 
 def _all(folder: Path | None, site: Path | None, camera: str | None) -> list["Learned"]:
-    from streamscene.service.config import read_state_folder
+    from streamscene.service.config.site import read_state_folder
+    from streamscene.service.control.client import State
     from streamscene.service.learned import learned_by
-    from streamscene.service.state import State
 
     return learned_by(State(folder or (read_state_folder(site) if site else None)), camera)
 

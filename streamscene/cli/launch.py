@@ -15,15 +15,15 @@ from streamscene.cli.outputs import JsonLines
 from streamscene.cli.progress import Progress
 from streamscene.cli.signals import Signals
 from streamscene.monitor.web.settings import Web
+from streamscene.service.api import LocalHost
 from streamscene.service.camera import Camera
-from streamscene.service.cluster.opening import open_machines
-from streamscene.service.config import Site
+from streamscene.service.cluster.connect import open_scheduler
+from streamscene.service.config.site import Site
+from streamscene.service.control.client import State
 from streamscene.service.hub import Hub
-from streamscene.service.local import LocalHost
-from streamscene.service.machines import Machines
-from streamscene.service.process import log_to_stderr, settle
-from streamscene.service.state import State
+from streamscene.service.process import freeze_gc, log_to_stderr
 from streamscene.service.web import linger, page_on, state_for
+from streamscene.service.workers.scheduler import Scheduler
 from streamscene.values.errors import StreamsceneError
 from streamscene.values.messages import Message
 
@@ -57,7 +57,7 @@ def launch(
         side_by_side = len(site.cameras) > 1 and any(camera.spec.realtime for camera in site.cameras)
         if live or side_by_side or cluster is not None:
             log_to_stderr(timed=True)
-            with open_machines(cluster, site.cameras, kept) as machines:
+            with open_scheduler(cluster, site.cameras, kept) as machines:
                 if bus and state:
                     log.info("Publishing on %s, with state in %s.", bus.address, state.folder)
                 _supervise(site, hub, lines, signals, machines)
@@ -77,7 +77,7 @@ def drive(
     """Run one camera in this process."""
     host = LocalHost(hub, camera.name, signals.stopping, partial(_output, lines))
     camera.start(host)
-    settle()
+    freeze_gc()
     hub.await_subscribers()
     signals.catch()
     refresh_at, prompt = 0.0, camera.spec.realtime
@@ -115,13 +115,13 @@ def _run_files(cameras: list[Camera], hub: Hub, lines: JsonLines, signals: Signa
         raise StreamsceneError(f"{failed} of {total} files did not run cleanly")
 
 
-def _supervise(site: Site, hub: Hub, lines: JsonLines, signals: Signals, machines: Machines) -> None:
+def _supervise(site: Site, hub: Hub, lines: JsonLines, signals: Signals, machines: Scheduler) -> None:
     import asyncio
 
-    from streamscene.service.supervisor import Supervisor
+    from streamscene.service.workers.supervisor import Supervisor
 
     output = partial(_output, lines)
-    settle()
+    freeze_gc()
     signals.catch(reloads=site.path is not None)
     asyncio.run(Supervisor(site, hub, output, machines).run(signals.stopping, signals.wants_reload))
 

@@ -22,7 +22,7 @@ def node(
     name: Annotated[str | None, Option(metavar="TEXT", help="For messages. By default, the host's.")] = None,
 ) -> None:
     """Lend this machine to a cluster, for `run --cluster`."""
-    from streamscene.service.cluster.access import Head
+    from streamscene.service.cluster.connect import Head
     from streamscene.service.cluster.node import serve
 
     log_to_stderr(timed=True)

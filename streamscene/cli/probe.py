@@ -31,7 +31,7 @@ def probe(
     from pathlib import Path
 
     from streamscene.probe import report, words
-    from streamscene.service.secrets import expand
+    from streamscene.service.config.secrets import expand
 
     if sys.stderr.isatty():
         log.info("Connecting, and watching for %g s.", seconds)

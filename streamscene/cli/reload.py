@@ -13,9 +13,8 @@ def reload(
     state: Annotated[Path | None, Option(metavar="DIR", help="Or its state directory.")] = None,
 ) -> None:
     """Have a running service read its configuration again, and say if it is refused."""
-    from streamscene.service.config import read_state_folder
-    from streamscene.service.requests import submit
-    from streamscene.service.state import State
+    from streamscene.service.config.site import read_state_folder
+    from streamscene.service.control.client import State, submit
 
     submit(State(state or (read_state_folder(config) if config else None)), None)
     print("Reloaded.")

@@ -13,7 +13,7 @@ from streamscene.cli.web import WebAddress, page_of
 from streamscene.values.errors import StreamsceneError
 
 if TYPE_CHECKING:
-    from streamscene.service.config import Site
+    from streamscene.service.config.site import Site
 
 
 def _option(panel: str, metavar: str | None, text: str, *names: str) -> Any:
@@ -69,7 +69,7 @@ def run(
     from streamscene.bus.sockets import Bus
     from streamscene.cli.launch import launch
     from streamscene.cli.outputs import JsonLines, check_outputs
-    from streamscene.service.config import read_config
+    from streamscene.service.config.site import read_config
 
     given: dict[str, Any] = {
         "detections": detections,
@@ -103,9 +103,9 @@ def run(
 
 def _site(sources: list[str], names: list[str], options: dict[str, Any]) -> "Site":
     from streamscene.service.camera import Camera
-    from streamscene.service.config import Site
-    from streamscene.service.secrets import expand
-    from streamscene.service.sinks import plan_sinks
+    from streamscene.service.config.secrets import expand
+    from streamscene.service.config.site import Site
+    from streamscene.service.sinks.manager import plan_sinks
     from streamscene.service.specs import CameraSpec, validated
 
     if not sources:

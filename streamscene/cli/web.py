@@ -12,7 +12,7 @@ from streamscene.values.errors import StreamsceneError
 
 if TYPE_CHECKING:
     from streamscene.monitor.web.settings import Web
-    from streamscene.service.config import Site
+    from streamscene.service.config.site import Site
 
 _ADDRESS = re.compile(
     r"""

@@ -10,7 +10,7 @@ from streamscene.pipeline.loop import Pipeline
 from streamscene.probe import machine
 from streamscene.probe.capture import Capture
 from streamscene.probe.figures import LONGEST_PASS_S, Figures
-from streamscene.service.process import settle
+from streamscene.service.process import freeze_gc
 from streamscene.sources.arrays import Arrays
 from streamscene.sources.backlog import MOST_ITEMS
 from streamscene.sources.pictures import Pictures
@@ -63,7 +63,7 @@ def _run(taken: Capture, fps: float) -> tuple[float, int]:
     """The CPU time of a frame, and the most objects in one."""
     pipeline, pictures = Pipeline(Arrays((), fps), camera="probe"), Pictures()
     pipeline.start()
-    settle()
+    freeze_gc()
     clocks, number, most_objects, deadline = [process_time()], 0, 0, monotonic() + LONGEST_PASS_S
     for _, decoded in taken.decode(exact=False):
         for picture in decoded or ():

@@ -11,10 +11,10 @@ from streamscene.monitor.preview import Preview, PreviewEncoder, Quality
 from streamscene.pipeline.loop import Pipeline, UnusableState
 from streamscene.pipeline.plugins import FAULTS, describe
 from streamscene.service import pictures
-from streamscene.service.checkpoints import Entry, Record
-from streamscene.service.packing import pack_state, unpack_state
 from streamscene.service.specs import CameraSpec, check_name
-from streamscene.service.unshared import UNSHARED
+from streamscene.service.state.checkpoint import Entry, Record
+from streamscene.service.state.directory import UNAVAILABLE_PATH
+from streamscene.service.state.packing import pack_state, unpack_state
 from streamscene.sources.opening import open_source
 from streamscene.values.detections import Background
 from streamscene.values.errors import StreamsceneError
@@ -24,8 +24,8 @@ from streamscene.values.source import IDLE_PERIOD_S, Item, Moment, Sample, Sourc
 
 if TYPE_CHECKING:
     from streamscene.monitor.render import Renderer
+    from streamscene.service.control.client import Action
     from streamscene.service.hub import Resume
-    from streamscene.service.requests import Action
 
 
 class Store(Protocol):
@@ -94,7 +94,7 @@ class Camera:
         """Start the stages, and bring them up to date if state is kept."""
         folder, self._snapshots = host.place()
         self.pipeline.at_work = self.at_work
-        path = None if folder is None else Path(folder) if self.spec.shares_folder else UNSHARED
+        path = None if folder is None else Path(folder) if self.spec.shares_folder else UNAVAILABLE_PATH
         self.pipeline.start(path, self.spec.without)
         resume = host.resume(list(self.pipeline.stages))
         self._stored = resume is not None

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from streamscene.service.checkpoints import Record
 from streamscene.service.hub import Hub, Resume
+from streamscene.service.state.checkpoint import Record
 
 if TYPE_CHECKING:
     from streamscene.monitor.preview import Preview, Quality

@@ -11,13 +11,12 @@ from streamscene.bus.journal import PRUNE_ROWS, Journal
 from streamscene.bus.publisher import Publisher
 from streamscene.bus.sockets import Bus
 from streamscene.monitor.web.observer import HubObserver
-from streamscene.service.checkpoints import Entry, Record
-from streamscene.service.files import make_private_folder, write_private
-from streamscene.service.lock import claim
-from streamscene.service.scratch import scratch_folder
-from streamscene.service.sinks import SinkPlan, Sinks
+from streamscene.service.sinks.manager import SinkManager, SinkPlan
 from streamscene.service.specs import Retention
-from streamscene.service.state import State
+from streamscene.service.state.checkpoint import Entry, Record
+from streamscene.service.state.directory import StateDirectory, claim
+from streamscene.service.state.scratch import scratch_folder
+from streamscene.system.atomic_file import make_private_folder, write_private
 from streamscene.values.errors import StreamsceneError
 from streamscene.values.messages import Message
 
@@ -38,7 +37,7 @@ class Hub:
 
     def __init__(
         self,
-        state: State | None,
+        state: StateDirectory | None,
         bus: Bus | None,
         retention: Retention | None = None,
         sinks: Sequence[SinkPlan] = (),
@@ -46,7 +45,7 @@ class Hub:
         self.state, self._retention = state, Retention()
         self.journal: Journal | None = None
         self.publisher: Publisher | None = None
-        self.sinks: Sinks | None = None
+        self.sinks: SinkManager | None = None
         self.observer = HubObserver()
         self._pictures = state
         self._seq = 0
@@ -55,14 +54,14 @@ class Hub:
             if state:
                 stack.callback(os.close, claim(state))
             elif sinks:
-                self._pictures = State(stack.enter_context(scratch_folder()))
+                self._pictures = StateDirectory(stack.enter_context(scratch_folder()))
             if state or bus or sinks:
                 self.journal = stack.enter_context(closing(Journal(state.journal_path if state else None)))
                 self.retain(retention)
             if bus and self.journal:
                 self.publisher = stack.enter_context(closing(Publisher(bus, self.journal)))
             if self.journal:
-                self.sinks = stack.enter_context(closing(Sinks(self.journal, state, self._pictures)))
+                self.sinks = stack.enter_context(closing(SinkManager(self.journal, state, self._pictures)))
                 self.sinks.apply(sinks)
             self._opened = stack.pop_all()
 

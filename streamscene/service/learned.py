@@ -6,7 +6,8 @@ from typing import Any
 from streamscene.monitor.reports.clocks import ReportClock, SiteClock, StreamClock, zone_named
 from streamscene.monitor.reports.history import KINDS, History
 from streamscene.monitor.reports.period import Period
-from streamscene.service.state import Checkpoint, State
+from streamscene.service.control.client import State
+from streamscene.service.state.directory import Checkpoint
 from streamscene.values.errors import StreamsceneError
 
 _STAGE = "phases"

@@ -17,7 +17,7 @@ def use_one_thread() -> None:
     os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
 
 
-def settle() -> None:
+def freeze_gc() -> None:
     """Call once all is loaded. The collector then skips Numba's many objects, which would stall a frame."""
     if not gc.get_freeze_count():
         gc.freeze()

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 from streamscene.monitor.web.observer import CameraInfo
 from streamscene.monitor.web.settings import Web
 from streamscene.monitor.web.site_state import CheckpointSummary, SiteState
-from streamscene.service import requests
+from streamscene.service.api import serve_at_rest
+from streamscene.service.control import client as requests
+from streamscene.service.control.client import State
 from streamscene.service.hub import Hub
-from streamscene.service.local import serve_at_rest
-from streamscene.service.packing import unpack_state
-from streamscene.service.scratch import scratch_folder
-from streamscene.service.state import State
+from streamscene.service.state.packing import unpack_state
+from streamscene.service.state.scratch import scratch_folder
 from streamscene.values.messages import Message
 
 if TYPE_CHECKING:

@@ -1,8 +1,8 @@
 import pytest
 
 from streamscene.bus.sockets import Bus
+from streamscene.service.control.client import State
 from streamscene.service.hub import Hub
-from streamscene.service.state import State
 from tests.running import free_endpoint
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from streamscene import StreamsceneError
-from streamscene.service.config import read_config
+from streamscene.service.config.site import read_config
 from streamscene.service.specs import CameraOptions, Retention
 from tests.running import PLUGIN
 

@@ -3,9 +3,9 @@ import subprocess
 import sys
 import tempfile
 
-from streamscene.service.scratch import scratch_folder
+from streamscene.service.state.scratch import scratch_folder
 
-DYING = "import os; from streamscene.service.scratch import *\nwith scratch_folder(): os._exit(0)"
+DYING = "import os; from streamscene.service.state.scratch import *\nwith scratch_folder(): os._exit(0)"
 
 
 def test_a_killed_run_s_folder_goes_with_the_next_run_and_no_other_does(tmp_path, monkeypatch):

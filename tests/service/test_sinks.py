@@ -5,9 +5,9 @@ import pytest
 
 import streamscene as ss
 from streamscene import testing
-from streamscene.service import courier, sinks
 from streamscene.service.hub import Hub
-from streamscene.service.sinks import SinkPlan
+from streamscene.service.sinks import manager, worker
+from streamscene.service.sinks.manager import SinkPlan
 from streamscene.service.specs import Retention
 from tests.plugin import Tally
 from tests.running import PLUGIN, event, eventually, streamscene
@@ -15,8 +15,8 @@ from tests.running import PLUGIN, event, eventually, streamscene
 
 @pytest.fixture(autouse=True)
 def hasty(monkeypatch):
-    monkeypatch.setattr(courier, "FIRST_PAUSE_S", 0.001)
-    monkeypatch.setattr(courier, "LONGEST_PAUSE_S", 0.01)
+    monkeypatch.setattr(worker, "FIRST_PAUSE_S", 0.001)
+    monkeypatch.setattr(worker, "LONGEST_PAUSE_S", 0.01)
 
 
 @pytest.fixture
@@ -87,8 +87,8 @@ def test_nothing_is_lost_or_repeated_through_an_outage_and_a_restart(far, tmp_pa
 
 
 def test_a_sink_that_hangs_delays_no_frame_and_fails_the_run_at_its_end(short_clip, monkeypatch):
-    monkeypatch.setattr(sinks, "DRAIN_PATIENCE_S", 0.05)
-    monkeypatch.setattr(sinks, "CLOSE_PATIENCE_S", 0.05)
+    monkeypatch.setattr(manager, "DRAIN_PATIENCE_S", 0.05)
+    monkeypatch.setattr(manager, "CLOSE_PATIENCE_S", 0.05)
     gate, kinds = threading.Event(), []
     stuck = type("Stuck", (ss.Sink,), {"send": lambda self, event: gate.wait()})
     with pytest.raises(ss.StreamsceneError, match="sink stuck has not delivered 21 events"):

@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 import streamscene as ss
-from streamscene.service import checkpoints
 from streamscene.service.hub import Hub
-from streamscene.service.packing import pack_state, unpack_state
 from streamscene.service.specs import Retention
+from streamscene.service.state import checkpoint as checkpoints
+from streamscene.service.state.packing import pack_state, unpack_state
 from tests.running import PLUGIN, event
 
 WHITE = np.full((48, 64, 3), 255, np.uint8)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import streamscene as ss
-from streamscene.service.packing import pack_state, unpack_state
+from streamscene.service.state.packing import pack_state, unpack_state
 from streamscene.values.source import Link
 from tests.traffic import EAST, SOUTH, TURN, WEST, Road, Trip, stream
 

@@ -8,7 +8,7 @@ from streamscene_restore import FilledBackground, Restore
 
 import streamscene as ss
 from streamscene import testing
-from streamscene.service.unshared import UNSHARED
+from streamscene.service.state.directory import UNAVAILABLE_PATH
 
 LEFT_THIRD = [[(0, 0), (0.33, 0), (0.33, 1), (0, 1)]]
 
@@ -142,7 +142,7 @@ def test_background_that_was_never_seen_is_filled_but_for_what_is_masked(tmp_pat
 def test_snapshots_are_cleaned_on_a_node_that_does_not_share_the_folder(tmp_path, scene, noisy, caplog):
     class Apart(Restore):
         def start(self):
-            self.folder = UNSHARED
+            self.folder = UNAVAILABLE_PATH
             super().start()
 
     assert of_kind(run([noisy(scene // 3, 8)] * 2, [1], tmp_path, Apart, fps=10), "restore.cleaned")

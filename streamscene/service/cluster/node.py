@@ -6,6 +6,7 @@ that asks the clouds' metadata addresses where it is, and tells Ray's makers tha
 
 import logging
 import os
+import re
 import socket
 import time
 from collections.abc import Callable
@@ -14,10 +15,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from streamscene.service.cluster.access import Head, explained, prepare
-from streamscene.service.cluster.kit import FOLDER_VARIABLE
-from streamscene.service.cluster.litter import sweep
-from streamscene.service.cluster.relay import NAME_VARIABLE
+import psutil
+
+from streamscene.service.cluster.actor import NAME_VARIABLE
+from streamscene.service.cluster.connect import Head, explained, prepare
+from streamscene.service.cluster.requirements import FOLDER_VARIABLE
 from streamscene.values.errors import StreamsceneError
 
 OBJECT_STORE_BYTES = 100 << 20
@@ -94,3 +96,20 @@ def _claim(head: Head) -> str:
     if place[0] in ("0.0.0.0", "::"):
         raise StreamsceneError("give the head the address at which the other machines reach it")
     return str(place[0])
+
+
+KEEP_S = 86_400
+_OF_A_PROCESS = re.compile(
+    r"(?:worker-|python-core-(?:worker|driver)-|event_CORE_WORKER|event_EXPORT_TASK)"
+    r".*[-_](?P<pid>\d{1,7})\.(?:out|err|log)(?:\.\d+)?"
+)
+
+
+def sweep(logs: Path) -> None:
+    """A camera that keeps failing starts an actor every minute."""
+    before = time.time() - KEEP_S
+    for path in logs.rglob("*"):
+        if (match := _OF_A_PROCESS.fullmatch(path.name)) and not psutil.pid_exists(int(match["pid"])):
+            with suppress(OSError):
+                if path.stat().st_mtime < before:
+                    path.unlink()

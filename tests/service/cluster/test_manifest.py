@@ -9,8 +9,8 @@ import yaml
 
 from streamscene.bus.keys import make_keys
 from streamscene.cli.app import app
-from streamscene.service.cluster.access import FORCED
-from streamscene.service.config import read_config
+from streamscene.service.cluster.connect import FORCED
+from streamscene.service.config.site import read_config
 from tests.rtsp import library
 
 MANIFEST = Path(__file__).parents[3] / "deploy" / "kuberay.yaml"

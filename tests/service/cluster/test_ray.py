@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 import streamscene as ss
-from streamscene.service.cluster import litter
+from streamscene.service.cluster import node
 from tests.nodes import HEAD, LANES, Rack, can_isolate
 from tests.rtsp import library
 from tests.running import COMMAND, PATIENCE_S, PLUGIN, eventually, is_alive, parsed
@@ -191,11 +191,11 @@ def test_an_outsize_measurement_is_dropped_and_an_ended_actor_leaves_no_files(si
 
     def left_after_a_sweep():
         for logs in site.rack.folder.glob("ray/session_2*/logs"):
-            litter.sweep(logs)
+            node.sweep(logs)
         return {path for path in site.rack.folder.rglob("*") if re.search(rf"[-_]{actor}\.", path.name)}
 
     files = left_after_a_sweep()
-    monkeypatch.setattr(litter, "KEEP_S", -60)
+    monkeypatch.setattr(node, "KEEP_S", -60)
     assert files and files <= left_after_a_sweep()
     site.stop()
     eventually(lambda: not psutil.pid_exists(actor))
@@ -247,7 +247,7 @@ def test_neither_a_hub_nor_a_node_gets_in_with_another_token(site, short_clip):
 
 def test_a_cluster_that_admits_anyone_is_refused(site, short_clip):
     lax = (
-        "from streamscene.service.cluster.access import FORCED; FORCED['RAY_AUTH_MODE'] = 'disabled'\n"
+        "from streamscene.service.cluster.connect import FORCED; FORCED['RAY_AUTH_MODE'] = 'disabled'\n"
         "from streamscene.cli import main; main()"
     )
     site.start("node", "127.0.0.1:6380", "--head", command=[sys.executable, "-c", lax]).await_line(

@@ -1,0 +1,1 @@
+"""Operators' requests: a stage's actions, and reloading the configuration."""

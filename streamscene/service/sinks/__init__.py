@@ -1,0 +1,1 @@
+"""Delivery of the journal's events to sinks, with retry and backoff."""

@@ -1,0 +1,110 @@
+"""One camera's checkpoint on disk, with the one before it to fall back on."""
+
+import logging
+import struct
+import time
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, TypedDict
+
+from streamscene.bus import wire
+from streamscene.system.atomic_file import write_private
+from streamscene.values.errors import StreamsceneError
+
+FORMAT = 1
+_MAGIC = b"streamscene checkpoint\n"
+_HEADER = struct.Struct(f">{len(_MAGIC)}sI")
+_CHECKSUM_BYTES = 4
+
+log = logging.getLogger(__name__)
+
+
+class Entry(TypedDict):
+    """One stage's part."""
+
+    state: bytes | None
+    settings: dict[str, Any]
+    seq: int
+    """The last event that the state accounts for."""
+
+
+class Record(TypedDict, total=False):
+    """A checkpoint, or the parts of one that are new."""
+
+    stages: dict[str, Entry]
+    wall: float
+    live: bool
+    seen: float
+    size: list[int]
+    background: bytes
+    """A JPEG."""
+    privacy: str
+    """The mask that the background was blanked with."""
+
+
+class CheckpointFile:
+    def __init__(self, folder: Path) -> None:
+        self._path, self._previous = folder / "checkpoint", folder / "checkpoint.previous"
+
+    def read(self) -> Record | None:
+        """The newest copy that is whole. Nothing is changed."""
+        damaged = None
+        for path, record in self._copies():
+            if record is not None:
+                return record
+            damaged = damaged or path
+        if damaged:
+            raise StreamsceneError(f"{damaged} is damaged: the camera's next run sets it aside")
+        return None
+
+    def recover(self) -> Record:
+        """As `read`, for the writer, who sets damaged copies aside."""
+        whole = None
+        for path, record in self._copies():
+            if record is None:
+                aside = path.rename(self._aside())
+                log.error("%s is damaged, and is kept as %s.", path, aside.name)
+            whole = whole or record
+        return whole or Record(stages={})
+
+    def update(self, news: Record) -> None:
+        """Stages that are not in `news` keep what they had, so one that is switched off loses nothing."""
+        record = self.recover()
+        remasked = "background" in record and news.get("privacy", record["privacy"]) != record["privacy"]
+        if remasked:
+            del record["background"]
+        merged = record | news | Record(stages=record["stages"] | news["stages"], wall=time.time())
+        content = _HEADER.pack(_MAGIC, FORMAT) + wire.pack(merged)
+        for _ in range(2 if remasked else 1):  # The copy before this one holds the old background too.
+            write_private(self._path, content + _checksum(content), backup=self._previous)
+
+    def reject(self, stage: str) -> Path:
+        """Keep a copy, and go on without one stage's state."""
+        aside = self._aside()
+        write_private(aside, (self._path if self._path.exists() else self._previous).read_bytes())
+        self.update(Record(stages={stage: Entry(state=None, settings={}, seq=0)}))
+        return aside
+
+    def _aside(self) -> Path:
+        return self._path.with_name(f"checkpoint.damaged-{time.time_ns()}")
+
+    def _copies(self) -> Iterator[tuple[Path, Record | None]]:
+        for path in (self._path, self._previous):
+            try:
+                content = path.read_bytes()
+            except FileNotFoundError:
+                continue
+            content, checksum = content[:-_CHECKSUM_BYTES], content[-_CHECKSUM_BYTES:]
+            if not content.startswith(_MAGIC) or checksum != _checksum(content):
+                yield path, None
+            elif (version := _HEADER.unpack_from(content)[1]) != FORMAT:
+                raise StreamsceneError(
+                    f"{path} has format {version}, and this streamscene reads {FORMAT}: upgrade it"
+                )
+            else:
+                yield path, wire.unpack(content[_HEADER.size :])
+
+
+def _checksum(content: bytes) -> bytes:
+    return zlib.crc32(content).to_bytes(_CHECKSUM_BYTES)

@@ -1,0 +1,1 @@
+"""A supervised worker process for each camera, restarted with backoff."""
