@@ -77,7 +77,7 @@ def viewing(data: Path | None, quick: bool) -> None:
     with Site(1, ["camera.stats"]) as site:
         site.configure(site.broadcast(street(data, base(quick))).url)
         site.service = site.spawn("run", "--config", site.folder / "site.toml", "--web", ":0")
-        site.set_cameras("frames", lambda: site.latest["camera.stats"], START_S)
+        site.expect("frames", lambda: site.latest["camera.stats"], START_S)
         url, totals = page_url(site.folder / "log"), dict.fromkeys(VIEWERS, 0)
         # In turns, since the traffic in the picture comes and goes.
         for viewers in VIEWERS * (1 if quick else ROUNDS):

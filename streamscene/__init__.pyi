@@ -22,6 +22,7 @@ from .sources.stills import write_picture as write_picture
 from .sources.synthetic import Junction as Junction
 from .system.atomic_file import atomic_write as atomic_write
 from .system.backoff import Backoff as Backoff
+from .values.attachments import Attachment as Attachment
 from .values.detections import Background as Background
 from .values.detections import Detections as Detections
 from .values.detections import Foreground as Foreground

@@ -18,10 +18,12 @@ from streamscene.service.control.client import State
 from streamscene.service.hub import Hub
 from streamscene.service.pictures import to_jpeg
 from streamscene.service.web import linger, page_on
+from streamscene.values.attachments import Attachment
 from tests.rtsp import program
 from tests.running import PATIENCE_S, event, eventually
 
 TOKEN = "correct-horse-battery"
+ATTACHMENTS = {"clip.saved": Attachment("Clip", r"clip-\d+-\w+\.mp4", failure="clip.failed")}
 CHROMIUM_FLAGS = [
     "--disable-gpu",
     "--disable-quic",
@@ -71,7 +73,8 @@ class Served:
             self.hub = stack.enter_context(Hub(State(folder), None))
             self.url = stack.enter_context(page_on(self.hub, Web.at(address, token_file, hosts), []))
             self.site = self.hub.observer
-            self.site.set_cameras([CameraInfo(name, True, frozenset(["flow.anomaly"])) for name in cameras])
+            alerts = frozenset(["flow.anomaly"])
+            self.site.set_cameras([CameraInfo(name, True, alerts, ATTACHMENTS) for name in cameras])
             self._turn, self.hub.send = threading.Lock(), self._in_turn(self.hub.send)
             stack.enter_context(self._turning())
             self.close = stack.pop_all().close

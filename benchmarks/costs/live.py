@@ -35,7 +35,7 @@ def serve(url: str, cameras: int, settle_s: float, watch_s: float) -> Service:
         site.configure(url, "stopwatch.folder = '.'", probe="stopwatch")
         launched = time.monotonic()
         site.serve()
-        site.set_cameras("tracks", lambda: len(site.latest["tracks"]) == cameras, START_S)
+        site.expect("tracks", lambda: len(site.latest["tracks"]) == cameras, START_S)
         first_tracks_s = time.monotonic() - launched
         site.listen(settle_s)
 

@@ -38,7 +38,7 @@ def section(data: Path | None, quick: bool) -> None:
         idle = Walkers(1, base(quick)).detections(), "--realtime", "--fps", 0.05
         probe = "--plugin", probes.__file__, "--stages", "pulse"
         service = site.spawn("run", *idle, *probe, "--state", site.state.folder, "--publish", site.endpoint)
-        site.set_cameras("heartbeat", lambda: site.counts["heartbeat"])
+        site.expect("heartbeat", lambda: site.counts["heartbeat"])
 
         def subscribed(*topics: str):
             with ss.Subscriber(site.endpoint, topics=topics, since=0, until=events) as subscriber:

@@ -66,7 +66,7 @@ def kills(options):
                 site.await_pulses()
         site.await_pulses()
         last = published[-1]["seq"]
-        site.set_cameras("catching up", lambda: listeners[0].events()[-1]["seq"] >= last)
+        site.expect("catching up", lambda: listeners[0].events()[-1]["seq"] >= last)
         site.stop()
         site.listen(0.5)
 

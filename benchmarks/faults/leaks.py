@@ -100,8 +100,8 @@ def leaks(options):
         def reconnect():
             ups, pulses = site.counts["camera.up"], site.latest["pulse"]
             cable.cut()
-            site.set_cameras("reconnect", lambda: site.counts["camera.up"] > ups)
-            site.set_cameras("frame", lambda: pulses["cam0"]["seq"] > site.latest["camera.up"]["cam0"]["seq"])
+            site.expect("reconnect", lambda: site.counts["camera.up"] > ups)
+            site.expect("frame", lambda: pulses["cam0"]["seq"] > site.latest["camera.up"]["cam0"]["seq"])
 
         def reconnects():
             return site.counts["camera.up"] - 1

@@ -1,1 +1,1 @@
-"""Messages on their way out: wire format, journal, publisher and subscriber."""
+"""The message bus: wire format, SQLite journal, and ZeroMQ publish-subscribe with replay."""

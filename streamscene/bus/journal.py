@@ -1,4 +1,7 @@
-"""The numbered events, in SQLite. They are written here before anyone hears of them."""
+"""The journal: an append-only log of numbered events in SQLite, with its writer and its readers.
+
+An event is written here before it is published. All SQL for this schema is in this file.
+"""
 
 import heapq
 import json
@@ -62,7 +65,7 @@ class Row(NamedTuple):
 
 
 class Journal:
-    """The writer's end. It may be used from several threads."""
+    """The writer. It is thread-safe."""
 
     id: str
     last_seq: int
@@ -77,14 +80,14 @@ class Journal:
         self.lock = threading.RLock()
         self._backlog: deque[Row] = deque(maxlen=BACKLOG_EVENTS)
         self._retry_at = 0.0
-        with _explained(path):
+        with _translate_errors(path):
             self._db = sqlite3.connect(path or "", timeout=0.1, check_same_thread=False)
             try:
                 self._open()
             except BaseException:
                 self._db.close()
                 raise
-        self._reserved = max((int(mark.suffix[1:]) for mark in self._marks()), default=0)
+        self._reserved = max((int(mark.suffix[1:]) for mark in self._reservation_files()), default=0)
         if self._reserved > self.last_seq:
             log.warning("The last run ended on a full disk: the events that it could not write are lost.")
             self.last_seq = self._reserved
@@ -153,7 +156,7 @@ class Journal:
             self.problem = None
             if self._reserved:
                 self._reserved = 0
-                for mark in self._marks():
+                for mark in self._reservation_files():
                     mark.unlink()
 
     def read(self, after: int, max_rows: int, max_bytes: int) -> list[Row]:
@@ -178,7 +181,7 @@ class Journal:
             below, waiting = self._written_seq + 1, list(self._backlog)
         events: list[Message] = []
         while page := min(READ_ROWS, limit - len(events)):
-            with self.lock, _explained(self._path):
+            with self.lock, _translate_errors(self._path):
                 rows = self._db.execute(query, (after, below, camera, page)).fetchall()
             if not rows:
                 break
@@ -190,13 +193,13 @@ class Journal:
 
     def count_lost(self, after: int) -> int:
         """How many numbers above this one went to events that a full disk kept from being written."""
-        with self.lock, _explained(self._path):
+        with self.lock, _translate_errors(self._path):
             gaps = self._db.execute("SELECT after, through FROM gaps").fetchall()
             gaps.append((self._written_seq, self._backlog[0].seq - 1 if self._backlog else self.last_seq))
         return sum(max(0, through - max(after, start)) for start, through in gaps)
 
     def prune(self, max_age_s: float, max_bytes: float) -> list[int]:
-        """Drop a batch of the oldest events that are past either limit, and return their numbers."""
+        """Retention: delete a batch of the oldest events past either limit, and return their numbers."""
         dropped: list[int] = []
         oldest_wall, freed = time.time() - max_age_s, 0
         query = "SELECT seq, wall, bytes FROM events ORDER BY seq LIMIT ?"
@@ -224,15 +227,15 @@ class Journal:
             self._db.close()
 
     def _reserve(self) -> None:
-        """Note which numbers are taken, in the name of an empty file: a full disk still has room for that."""
+        """Record the used numbers in the name of an empty file, for which a full disk still has room."""
         if self._path and self.last_seq > self._reserved:
-            older, self._reserved = self._marks(), self.last_seq + RESERVE_STEP
+            older, self._reserved = self._reservation_files(), self.last_seq + RESERVE_STEP
             with suppress(OSError):
                 self._path.with_suffix(f".reserved.{self._reserved}").touch(0o600)
                 for mark in older:
                     mark.unlink()
 
-    def _marks(self) -> list[Path]:
+    def _reservation_files(self) -> list[Path]:
         return list(self._path.parent.glob(f"{self._path.stem}.reserved.[0-9]*")) if self._path else []
 
 
@@ -245,14 +248,14 @@ class EventQuery:
     start: float = -math.inf
     end: float = math.inf
 
-    def finds(self, seq: int, kind: str, camera: str, wall: float) -> bool:
+    def matches(self, seq: int, kind: str, camera: str, wall: float) -> bool:
         cameras = self.kinds.get(kind, ())
         in_time = self.after < seq < self.before and self.start <= wall < self.end
         return in_time and (cameras is None or camera in cameras)
 
 
 class JournalReader:
-    """It may be used from several threads."""
+    """Indexed queries beside the writer, on a connection for each thread."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -292,7 +295,7 @@ class JournalReader:
         return found
 
     def read(self, numbers: Iterable[int]) -> Iterator[Message]:
-        """Those that are still kept, oldest first. A long reading rests, to let the hub's thread run."""
+        """The events with these numbers that are still kept, oldest first. It pauses to release the GIL."""
         query = "SELECT body FROM events WHERE seq IN (SELECT value FROM json_each(?)) ORDER BY seq"
         ordered = sorted(numbers)
         for first in range(0, len(ordered), FETCH_ROWS):
@@ -328,7 +331,7 @@ def read_events(
     if kinds:
         clauses.append(f"kind IN ({', '.join('?' * len(kinds))})")
     query = f"SELECT seq, body FROM events WHERE {' AND '.join(['seq > ?', *clauses])} ORDER BY seq LIMIT ?"
-    with _explained(path), closing(_connect_reader(path)) as db:
+    with _translate_errors(path), closing(_connect_reader(path)) as db:
         if _check_format(db, path):
             while rows := db.execute(query, (after, *values, *kinds, READ_ROWS)).fetchall():
                 yield from (wire.unpack(body) for _, body in rows)
@@ -350,7 +353,7 @@ def _check_format(db: sqlite3.Connection, path: Path | None) -> bool:
 
 
 @contextmanager
-def _explained(path: Path | None) -> Iterator[None]:
+def _translate_errors(path: Path | None) -> Iterator[None]:
     try:
         yield
     except sqlite3.OperationalError as error:

@@ -1,4 +1,4 @@
-"""The sending end: the live feed, and a thread beside it for heartbeats and replay."""
+"""The publisher: a ZeroMQ XPUB socket for the live feed, and a thread for heartbeats and replay."""
 
 import logging
 import threading
@@ -11,7 +11,7 @@ from typing import Any
 import zmq
 
 from streamscene.bus import replay, wire
-from streamscene.bus.address import Address
+from streamscene.bus.address import Endpoint, parse_endpoint
 from streamscene.bus.journal import Journal
 from streamscene.bus.sockets import Bus, Socket, new_socket
 from streamscene.values.errors import StreamsceneError
@@ -19,11 +19,11 @@ from streamscene.values.messages import WIRE_VERSION, Message
 
 QUEUE_MESSAGES = 2_000
 POLL_MS = 50
-JOIN_S = 0.3
+SLOW_JOINER_WAIT_S = 0.3
 """Subscribers that are already waiting try to connect every 0.1 to 0.2 s."""
-PARTING_QUIET_S = 0.3
-PARTING_MAX_S = 3.0
-PICTURE_KINDS = ("tracks", "track.doubt", "order", "flow.tracks", "camera.stats")
+LINGER_IDLE_S = 0.3
+MAX_LINGER_S = 3.0
+FRAME_STATE_KINDS = ("tracks", "track.doubt", "order", "flow.tracks", "camera.stats")
 """State that describes one frame, and is no longer true once its camera is down."""
 _MORE = zmq.SNDMORE.value
 
@@ -38,18 +38,18 @@ class Publisher:
         self._state: defaultdict[str, dict[str, Any]] = defaultdict(dict)
         """The newest message by camera and kind."""
         self._cameras: dict[str, str] = {}
-        self._beat_at = self._asked_at = 0.0
-        self._heard = False
+        self._heartbeat_at = self._requested_at = 0.0
+        self._has_subscribers = False
         self._stop = threading.Event()
         with ExitStack() as stack:
             context = stack.enter_context(zmq.Context())
             if bus.keys:
                 from zmq.auth.thread import ThreadAuthenticator
 
-                guard = ThreadAuthenticator(context)
-                guard.start()
-                stack.callback(guard.stop)
-                guard.configure_curve_callback("*", bus)
+                authenticator = ThreadAuthenticator(context)
+                authenticator.start()
+                stack.callback(authenticator.stop)
+                authenticator.configure_curve_callback("*", bus)
             self._feed = stack.enter_context(new_socket(context, zmq.XPUB, bus.address))
             self._feed.xpub_verbose, self._feed.sndhwm, self._feed.linger = 1, QUEUE_MESSAGES, 500
             _bind(self._feed, bus, bus.address)
@@ -61,8 +61,8 @@ class Publisher:
         self._thread.start()
 
     def await_subscribers(self) -> None:
-        """Give those who are waiting the time to connect, before a file rushes past."""
-        time.sleep(max(0.0, min(JOIN_S, self._started + JOIN_S - time.time())))
+        """Let waiting subscribers connect before a file runs (ZeroMQ's slow joiner problem)."""
+        time.sleep(max(0.0, min(SLOW_JOINER_WAIT_S, self._started + SLOW_JOINER_WAIT_S - time.time())))
 
     def publish(self, messages: Iterable[Message]) -> None:
         """Never blocks: a subscriber whose queue is full misses out, and fills in from the journal."""
@@ -70,7 +70,7 @@ class Publisher:
         send, state = self._feed.send, self._state
         message: Any
         with self._lock:
-            self._greet()
+            self._poll_subscriptions()
             for message in messages:
                 if type(message) is wire.PackedMessage:
                     kind, camera, body = message.kind, message.camera, message.body
@@ -80,7 +80,7 @@ class Publisher:
                     if "seq" not in message:
                         state[camera][kind] = message
                     elif kind in ("camera.up", "camera.down"):
-                        self._note_link(message)
+                        self._update_camera_status(message)
                 send(f"{kind}/{camera}/".encode(), _MORE)
                 send(body)
 
@@ -91,41 +91,41 @@ class Publisher:
         return list(map(wire.unpacked, newest))
 
     def forget(self, camera: str) -> None:
-        """Stop telling newcomers about a camera."""
+        """Drop a camera from the heartbeat and from the cached state."""
         with self._lock:
             self._cameras.pop(camera, None)
             self._state.pop(camera, None)
 
     def close(self) -> None:
-        """Say the last number, and stay for a moment while subscribers fetch what they missed."""
+        """Send a last heartbeat, and linger while subscribers replay what they missed."""
         with self._lock:
-            self._beat()
-        self._asked_at = parting = time.monotonic()
-        while self._heard and time.monotonic() < min(
-            self._asked_at + PARTING_QUIET_S, parting + PARTING_MAX_S
+            self._send_heartbeat()
+        self._requested_at = closed_at = time.monotonic()
+        while self._has_subscribers and time.monotonic() < min(
+            self._requested_at + LINGER_IDLE_S, closed_at + MAX_LINGER_S
         ):
             time.sleep(POLL_MS / 1e3)
         self._stop.set()
         self._thread.join()
         self._sockets.close()
 
-    def _note_link(self, event: Message) -> None:
+    def _update_camera_status(self, event: Message) -> None:
         camera = event["camera"]
         self._cameras[camera] = event["kind"].removeprefix("camera.")
-        for kind in PICTURE_KINDS:
+        for kind in FRAME_STATE_KINDS:
             self._state[camera].pop(kind, None)
 
     def _serve(self) -> None:
         while not self._stop.is_set():
             if self._replay.poll(POLL_MS):
-                self._asked_at = time.monotonic()
+                self._requested_at = time.monotonic()
                 self._replay.send(self._answer(self._replay.recv_multipart()))
                 # Replay gets at most half of the time, however much is asked of it.
-                time.sleep(time.monotonic() - self._asked_at)
+                time.sleep(time.monotonic() - self._requested_at)
             with self._lock:
-                self._greet()
-                if time.monotonic() >= self._beat_at:
-                    self._beat()
+                self._poll_subscriptions()
+                if time.monotonic() >= self._heartbeat_at:
+                    self._send_heartbeat()
 
     def _answer(self, request: list[bytes]) -> bytes:
         try:
@@ -138,17 +138,17 @@ class Publisher:
         with self._lock:
             return [message for kinds in self._state.values() for message in kinds.values()]
 
-    def _greet(self) -> None:
-        """A new subscriber hears a heartbeat first, so it knows whose numbers follow."""
+    def _poll_subscriptions(self) -> None:
+        """Send a heartbeat to new subscribers, which tells them whose journal the numbers are of."""
         joined = False
         while int(self._feed.get(zmq.EVENTS)) & zmq.POLLIN.value:
             joined |= self._feed.recv().startswith(b"\x01")
         if joined:
-            self._heard = True
-            self._beat()
+            self._has_subscribers = True
+            self._send_heartbeat()
 
-    def _beat(self) -> None:
-        self._beat_at = time.monotonic() + wire.HEARTBEAT_PERIOD_S
+    def _send_heartbeat(self) -> None:
+        self._heartbeat_at = time.monotonic() + wire.HEARTBEAT_PERIOD_S
         with self._journal.lock:
             last_seq, problem = self._journal.last_seq, self._journal.problem
         data = {
@@ -164,7 +164,7 @@ class Publisher:
         self._feed.send_multipart((wire.topic(message).encode(), wire.pack(message)))
 
 
-def _bind(socket: Socket, bus: Bus, address: Address) -> int:
+def _bind(socket: Socket, bus: Bus, address: Endpoint) -> int:
     socket.maxmsgsize = wire.MAX_REQUEST_BYTES
     if bus.keys:
         socket.curve_publickey, socket.curve_secretkey = bus.keys
@@ -174,4 +174,4 @@ def _bind(socket: Socket, bus: Bus, address: Address) -> int:
     except zmq.ZMQError as error:
         reason = "the port is in use; choose another" if error.errno == zmq.EADDRINUSE else error.strerror
         raise StreamsceneError(f"cannot publish on {address}: {reason}") from error
-    return Address.parse(socket.get_string(zmq.LAST_ENDPOINT)).port
+    return parse_endpoint(socket.get_string(zmq.LAST_ENDPOINT)).port

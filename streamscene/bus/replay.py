@@ -1,4 +1,4 @@
-"""The replay protocol's requests, and how the journal answers them."""
+"""The replay protocol's server: it answers a request with a page of the journal."""
 
 from collections.abc import Callable, Iterable
 from typing import Annotated, Any
@@ -13,7 +13,7 @@ PAGE_EVENTS = 1_000
 PAGE_BYTES = 1 << 20
 
 
-class Request(BaseModel):
+class ReplayRequest(BaseModel):
     model_config = ConfigDict(strict=True)
 
     after: Annotated[int, Field(ge=0, lt=1 << 63)]
@@ -24,7 +24,7 @@ class Request(BaseModel):
 def answer(frames: list[bytes], journal: Journal, state: Callable[[], Iterable[Message]]) -> dict[str, Any]:
     try:
         (body,) = frames
-        request = Request.model_validate(wire.unpack(body))
+        request = ReplayRequest.model_validate(wire.unpack(body))
     except ValidationError as error:
         first = error.errors()[0]
         return {

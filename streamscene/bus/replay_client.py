@@ -1,4 +1,4 @@
-"""What a subscriber does with what it hears: the replay protocol's client, without its sockets."""
+"""The replay protocol's client, as a state machine without sockets: it detects gaps and fills them."""
 
 import logging
 import time
@@ -13,13 +13,13 @@ log = logging.getLogger(__name__)
 
 
 class Cursor(NamedTuple):
-    """A place in a journal. Every wanted event up to `seq` has been handed over."""
+    """An offset in a journal. Every wanted event up to `seq` has been delivered."""
 
     journal: str | None
     seq: int
 
 
-class Follower:
+class ReplayClient:
     def __init__(self, name: str, topics: tuple[str, ...], since: Cursor | None) -> None:
         self.name, self.topics = name, topics
         self.ready: deque[tuple[Message | None, Cursor | None]] = deque()
@@ -31,46 +31,46 @@ class Follower:
         self._reached = since is not None and since.journal is not None
         """Whether the journal is known to have come as far as the cursor."""
         self._created = time.time()
-        self._run: float | None = None
+        self._publisher_started: float | None = None
         self._last_seq = 0
         self._wants_state = False
-        self._fresh: set[str] = set()
+        self._live_topics: set[str] = set()
 
-    def hear(self, message: Message) -> None:
+    def on_message(self, message: Message) -> None:
         """Take a message from the live feed."""
         if "seq" in message:
             seq = message["seq"]
             self._last_seq = max(self._last_seq, seq)
-            if self._run is not None and self._cursor and seq == self._cursor.seq + 1:
+            if self._publisher_started is not None and self._cursor and seq == self._cursor.seq + 1:
                 self._advance(seq, message)
         elif message["kind"] == wire.HEARTBEAT and not message["camera"]:
             self._heartbeat(message["data"])
-            self._give(message)
+            self._deliver(message)
         else:
-            self._fresh.add(wire.topic(message))
-            self._give(message)
+            self._live_topics.add(wire.topic(message))
+            self._deliver(message)
 
-    def missed_state(self) -> None:
+    def request_state(self) -> None:
         self._wants_state = True
 
-    def silence(self, seconds: float) -> None:
+    def on_timeout(self, seconds: float) -> None:
         if self.connected is not False:
             why = "has gone silent" if self.connected else "does not answer, or wants other keys"
             self.connected, self._wants_state = False, True
             self._notify("disconnected", f"The publisher at {self.name} {why}; waiting.", silent_s=seconds)
 
-    def unanswered(self) -> None:
+    def on_replay_timeout(self) -> None:
         if self.connected:
             log.warning("Replay port %d of %s does not answer; asking again.", self.replay_port, self.name)
 
-    def request(self) -> dict[str, Any] | None:
-        """What to ask of the journal now, if anything."""
+    def next_request(self) -> dict[str, Any] | None:
+        """The replay request to send now, if one is needed."""
         if not (self.connected and self._cursor and (self._wants_state or self._last_seq > self._cursor.seq)):
             return None
-        self._fresh.clear()
+        self._live_topics.clear()
         return {"after": self._cursor.seq, "topics": list(self.topics), "state": self._wants_state}
 
-    def answered(self, request: dict[str, Any], reply: dict[str, Any]) -> None:
+    def on_reply(self, request: dict[str, Any], reply: dict[str, Any]) -> None:
         if "error" in reply:
             raise StreamsceneError(f"{self.name}: {reply['error']}")
         assert self._cursor
@@ -97,8 +97,8 @@ class Follower:
             self._advance(reply["through"])
         self._wants_state &= not request["state"]
         for message in reply["state"]:
-            if wire.topic(message) not in self._fresh:
-                self._give(message)
+            if wire.topic(message) not in self._live_topics:
+                self._deliver(message)
 
     def _heartbeat(self, data: dict[str, Any]) -> None:
         if self._cursor is None:
@@ -106,15 +106,15 @@ class Follower:
             seq = data["start_seq"] if data["started"] >= self._created else data["last_seq"]
             self._cursor = Cursor(data["journal"], 0)
             self._advance(seq)
-        self._enter(data["journal"])
+        self._check_journal_id(data["journal"])
         if self.connected is False:
             self._notify("connected", f"The publisher at {self.name} answers.")
-        if data["started"] != self._run:
-            self._run, self._wants_state, self._last_seq = data["started"], True, 0
+        if data["started"] != self._publisher_started:
+            self._publisher_started, self._wants_state, self._last_seq = data["started"], True, 0
         self.connected, self.replay_port = True, data["replay"]
         self._last_seq = max(self._last_seq, data["last_seq"])
 
-    def _enter(self, journal: str) -> None:
+    def _check_journal_id(self, journal: str) -> None:
         assert self._cursor
         if self._cursor.journal is None:
             self._cursor = self._cursor._replace(journal=journal)
@@ -135,9 +135,9 @@ class Follower:
 
     def _notify(self, what: str, text: str, **data: Any) -> None:
         log.warning("%s", text)
-        self._give(wire.notice(f"subscriber.{what}", {"reason": text, **data}))
+        self._deliver(wire.notice(f"subscriber.{what}", {"reason": text, **data}))
 
-    def _give(self, message: Message) -> None:
+    def _deliver(self, message: Message) -> None:
         if self._wanted(message):
             self.ready.append((message, None))
 

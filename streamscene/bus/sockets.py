@@ -1,4 +1,4 @@
-"""Sockets with the options that both ends need, and the guard on a publisher's."""
+"""ZeroMQ socket options, and the publisher's settings with their CURVE allowlist."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -7,14 +7,14 @@ from typing import Any
 
 import zmq
 
-from streamscene.bus.address import Address
+from streamscene.bus.address import Endpoint, parse_endpoint
 from streamscene.bus.keys import KeyPair, read_pair, read_public
 from streamscene.values.errors import StreamsceneError
 
 Socket = zmq.Socket[bytes]
 
 
-def new_socket(context: zmq.Context[Any], kind: int, address: Address) -> Socket:
+def new_socket(context: zmq.Context[Any], kind: int, address: Endpoint) -> Socket:
     socket: Socket = context.socket(kind)
     socket.linger = 0
     socket.ipv6 = address.ipv6
@@ -28,7 +28,7 @@ def new_socket(context: zmq.Context[Any], kind: int, address: Address) -> Socket
 class Bus:
     """Where to publish, and for whom."""
 
-    address: Address
+    address: Endpoint
     replay_port: int = 0
     """0 takes any free port."""
     keys: KeyPair | None = None
@@ -45,7 +45,7 @@ class Bus:
     ) -> "Bus":
         """`key` is the publisher's secret key file, and `allow` are its subscribers' public ones."""
         allowed = frozenset(map(read_public, allow))
-        return cls(Address.parse(endpoint), replay_port, read_pair(key) if key else None, allowed)
+        return cls(parse_endpoint(endpoint), replay_port, read_pair(key) if key else None, allowed)
 
     def __post_init__(self) -> None:
         if bool(self.keys) != bool(self.allowed):

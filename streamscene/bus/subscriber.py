@@ -1,4 +1,4 @@
-"""The receiving end, which loses no event."""
+"""The subscriber: exactly-once, ordered delivery of events, from the live feed and from replay."""
 
 import math
 import time
@@ -10,15 +10,15 @@ from typing import Any, Self
 import zmq
 
 from streamscene.bus import wire
-from streamscene.bus.address import DEFAULT_ENDPOINT, Address
+from streamscene.bus.address import DEFAULT_ENDPOINT, Endpoint, parse_endpoint
 from streamscene.bus.keys import read_pair, read_public
-from streamscene.bus.replay_client import Cursor, Follower
+from streamscene.bus.replay_client import Cursor, ReplayClient
 from streamscene.bus.sockets import Socket, new_socket
 from streamscene.values.errors import StreamsceneError
 from streamscene.values.messages import WIRE_VERSION, Message
 
 BATCH_MESSAGES = 1_000
-WAKE_S = 0.25
+POLL_PERIOD_S = 0.25
 
 
 class Subscriber:
@@ -48,34 +48,34 @@ class Subscriber:
             raise StreamsceneError("give both the publisher's public key and your own secret key, or neither")
         self.cursor = None if since is None else Cursor(*((None, since) if isinstance(since, int) else since))
         """Keep this to go on after a restart. It covers the messages that have been handed over."""
-        self._address = Address.parse(endpoint)
+        self._address = parse_endpoint(endpoint)
         self._keys = (read_public(server_key), *read_pair(key)) if server_key and key else None
         self._until = math.inf if until is None else until
-        self._patience_s = patience_s
-        self._follower = Follower(str(self._address), prefixes, self.cursor)
+        self._timeout_s = patience_s
+        self._client = ReplayClient(str(self._address), prefixes, self.cursor)
         self._feed = self._connect(zmq.SUB, self._address)
         for prefix in (f"{wire.HEARTBEAT}//", *prefixes):
             self._feed.subscribe(prefix)
         self._replay: Socket | None = None
         self._replay_port = 0
         self._request: dict[str, Any] | None = None
-        self._heard_at = self._asked_at = time.monotonic()
+        self._received_at = self._requested_at = time.monotonic()
 
     @property
     def connected(self) -> bool:
         """Whether the publisher was alive when last listened for."""
-        return bool(self._follower.connected)
+        return bool(self._client.connected)
 
     @property
     def lost(self) -> int:
         """How many events, of any topic, were past retention when they were asked for."""
-        return self._follower.lost
+        return self._client.lost
 
     def receive(self, timeout_s: float = math.inf) -> Message | None:
         """The next message, or None when the time is up or `until` is reached."""
         deadline = time.monotonic() + timeout_s
         while (message := self._take()) is None and (wait_ms := self._wait_ms(deadline)):
-            self._watch(zmq.Poller()).poll(wait_ms)
+            self._register(zmq.Poller()).poll(wait_ms)
         return message
 
     async def areceive(self, timeout_s: float = math.inf) -> Message | None:
@@ -87,12 +87,12 @@ class Subscriber:
         await asyncio.sleep(0)  # A long backlog must not starve the other tasks.
         deadline = time.monotonic() + timeout_s
         while (message := self._take()) is None and (wait_ms := self._wait_ms(deadline)):
-            await self._watch(zmq.asyncio.Poller()).poll(wait_ms)
+            await self._register(zmq.asyncio.Poller()).poll(wait_ms)
         return message
 
     def close(self) -> None:
         self._feed.close()
-        self._hang_up()
+        self._close_replay()
 
     def __enter__(self) -> Self:
         return self
@@ -128,16 +128,16 @@ class Subscriber:
         return self.cursor is not None and self.cursor.seq >= self._until
 
     def _wait_ms(self, deadline: float) -> int:
-        return 0 if self.done else math.ceil(1e3 * max(0.0, min(WAKE_S, deadline - time.monotonic())))
+        return 0 if self.done else math.ceil(1e3 * max(0.0, min(POLL_PERIOD_S, deadline - time.monotonic())))
 
-    def _watch(self, poller: Any) -> Any:
+    def _register(self, poller: Any) -> Any:
         poller.register(self._feed, zmq.POLLIN)
         if self._request:
             poller.register(self._replay, zmq.POLLIN)
         return poller
 
     def _take(self) -> Message | None:
-        ready = self._follower.ready
+        ready = self._client.ready
         if not ready and not self.done:
             self._read_feed()
             self._read_replay()
@@ -155,42 +155,42 @@ class Subscriber:
         batch: list[Message] = []
         with suppress(zmq.Again):
             while len(batch) < BATCH_MESSAGES:
-                batch.append(self._checked(self._feed.recv_multipart(zmq.NOBLOCK)[-1]))
+                batch.append(self._decode(self._feed.recv_multipart(zmq.NOBLOCK)[-1]))
         if batch:
-            self._heard_at = time.monotonic()
-        elif time.monotonic() - self._heard_at > self._patience_s:
-            self._follower.silence(self._patience_s)
+            self._received_at = time.monotonic()
+        elif time.monotonic() - self._received_at > self._timeout_s:
+            self._client.on_timeout(self._timeout_s)
         if len(batch) == BATCH_MESSAGES:
             # Far behind: skip superseded state, and fetch whatever state the publisher dropped meanwhile.
             latest = {wire.topic(each): each for each in batch}
             batch = [m for m in batch if "seq" in m or not m["camera"] or latest[wire.topic(m)] is m]
-            self._follower.missed_state()
+            self._client.request_state()
         for message in batch:
-            self._follower.hear(message)
+            self._client.on_message(message)
 
     def _read_replay(self) -> None:
         if self._request and self._replay and self._replay.poll(0):
             request, self._request = self._request, None
-            self._follower.answered(request, self._checked(self._replay.recv()))
-        overdue = self._request and time.monotonic() - self._asked_at > self._patience_s
-        if overdue or self._replay_port != self._follower.replay_port:
-            if self._replay_port == self._follower.replay_port:
-                self._follower.unanswered()
-            self._hang_up()
-        if not self._request and (next_request := self._follower.request()):
-            self._replay_port = self._follower.replay_port
+            self._client.on_reply(request, self._decode(self._replay.recv()))
+        overdue = self._request and time.monotonic() - self._requested_at > self._timeout_s
+        if overdue or self._replay_port != self._client.replay_port:
+            if self._replay_port == self._client.replay_port:
+                self._client.on_replay_timeout()
+            self._close_replay()
+        if not self._request and (next_request := self._client.next_request()):
+            self._replay_port = self._client.replay_port
             self._replay = self._replay or self._connect(
                 zmq.REQ, self._address._replace(port=self._replay_port)
             )
             self._replay.send(wire.pack(next_request))
-            self._request, self._asked_at = next_request, time.monotonic()
+            self._request, self._requested_at = next_request, time.monotonic()
 
-    def _hang_up(self) -> None:
+    def _close_replay(self) -> None:
         if self._replay:
             self._replay.close()
         self._replay = self._request = None
 
-    def _connect(self, kind: int, address: Address) -> Socket:
+    def _connect(self, kind: int, address: Endpoint) -> Socket:
         socket = new_socket(zmq.Context.instance(), kind, address)
         if self._keys:
             socket.curve_serverkey, socket.curve_publickey, socket.curve_secretkey = self._keys
@@ -201,7 +201,7 @@ class Subscriber:
             raise StreamsceneError(f"cannot listen to {address}: {error.strerror}") from error
         return socket
 
-    def _checked(self, body: bytes) -> Any:
+    def _decode(self, body: bytes) -> Any:
         try:
             value = wire.unpack(body)
             if value["v"] == WIRE_VERSION:

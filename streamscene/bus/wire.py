@@ -1,4 +1,4 @@
-"""Messages as ZeroMQ frames."""
+"""The wire format: a topic frame and a msgpack body."""
 
 import time
 from collections.abc import Iterator, Mapping
@@ -15,36 +15,36 @@ MAX_TOPICS = 64
 
 
 class PackedMessage(Mapping[str, Any]):
-    """A state message that is passing through. It is unpacked only for one who reads past its topic."""
+    """A state message that is forwarded as bytes, and unpacked lazily if more than its topic is read."""
 
-    __slots__ = ("_opened", "body", "camera", "kind")
+    __slots__ = ("_unpacked", "body", "camera", "kind")
 
     def __init__(self, kind: str, camera: str, body: bytes) -> None:
         self.kind, self.camera, self.body = kind, camera, body
-        self._opened: dict[str, Any] | None = None
+        self._unpacked: dict[str, Any] | None = None
 
     def __getitem__(self, key: str) -> Any:
-        return self.kind if key == "kind" else self.camera if key == "camera" else self.open()[key]
+        return self.kind if key == "kind" else self.camera if key == "camera" else self.unpack()[key]
 
     def __contains__(self, key: object) -> bool:
-        return key != "seq" and key in self.open()
+        return key != "seq" and key in self.unpack()
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self.open())
+        return iter(self.unpack())
 
     def __len__(self) -> int:
-        return len(self.open())
+        return len(self.unpack())
 
-    def open(self) -> dict[str, Any]:
-        if self._opened is None:
-            self._opened = unpack(self.body)
-        return self._opened
+    def unpack(self) -> dict[str, Any]:
+        if self._unpacked is None:
+            self._unpacked = unpack(self.body)
+        return self._unpacked
 
 
 def unpacked(message: Message) -> Message:
     """A plain dict, as encoders and plugins expect."""
     given: Any = message
-    return cast(Message, given.open()) if type(given) is PackedMessage else message
+    return cast(Message, given.unpack()) if type(given) is PackedMessage else message
 
 
 def notice(kind: str, data: dict[str, Any], camera: str = "") -> Message:

@@ -1,11 +1,11 @@
-"""The list of commands."""
+"""The Typer application and its commands."""
 
 from typing import Annotated
 
 import typer
 
 from streamscene.cli import (
-    compiling,
+    compile_ahead,
     demo,
     flows,
     keys,
@@ -18,11 +18,11 @@ from streamscene.cli import (
     stages,
     web,
 )
-from streamscene.cli.commands import WithPlugins
+from streamscene.cli.plugin_commands import PluginGroup
 
-app = typer.Typer(cls=WithPlugins, add_completion=False, pretty_exceptions_enable=False)
-app.command(cls=web.WithWeb)(demo.demo)
-app.command(cls=web.WithWeb)(run.run)
+app = typer.Typer(cls=PluginGroup, add_completion=False, pretty_exceptions_enable=False)
+app.command(cls=web.WebCommand)(demo.demo)
+app.command(cls=web.WebCommand)(run.run)
 app.command()(probe.probe)
 app.command()(listen.listen)
 app.add_typer(flows.app, name="flows")
@@ -31,7 +31,7 @@ app.command()(new_plugin.new_plugin)
 app.command()(reload.reload)
 app.command()(keys.keys)
 app.command()(node.node)
-app.command("compile")(compiling.compile_ahead)
+app.command("compile")(compile_ahead.compile_ahead)
 
 
 def _show_version(asked: bool) -> None:

@@ -10,7 +10,7 @@ from streamscene.cli.web import WebAddress
 
 CHECKPOINT_S = 4
 """The page reads from checkpoints how far learning has come."""
-KEPT_MEGABYTES = 50
+RETENTION_MEGABYTES = 50
 """It may run for weeks, and its temporary folder may lie in memory."""
 
 
@@ -28,8 +28,8 @@ def demo(
 ) -> None:
     """Watch it learn the routes of a built-in junction, live, on the monitor page."""
     from streamscene.bus.sockets import Bus
-    from streamscene.cli.account import Account, welcome
-    from streamscene.cli.launch import drive
+    from streamscene.cli.demo_console import DemoConsole, welcome
+    from streamscene.cli.launch import run_camera
     from streamscene.cli.outputs import JsonLines, check_outputs
     from streamscene.monitor.web.server import listen
     from streamscene.monitor.web.settings import Web
@@ -47,8 +47,8 @@ def demo(
     with (
         JsonLines(jsonl, signals.stop) as lines,
         state_for(page, None) as state,
-        Hub(state, bus, Retention(megabytes=KEPT_MEGABYTES)) as hub,
+        Hub(state, bus, Retention(megabytes=RETENTION_MEGABYTES)) as hub,
         page_on(hub, page, [camera]) as url,
     ):
         welcome(str(url), str(bus.address))
-        drive(camera, hub, lines, signals, lambda camera: Account(camera, lines.on_terminal))
+        run_camera(camera, hub, lines, signals, lambda camera: DemoConsole(camera, lines.on_terminal))

@@ -71,8 +71,8 @@ def launch(
         raise typer.Exit(128 + unfinished)
 
 
-def drive(
-    camera: Camera, hub: Hub, lines: JsonLines, signals: Signals, watcher: Callable[[Camera], Progress]
+def run_camera(
+    camera: Camera, hub: Hub, lines: JsonLines, signals: Signals, make_progress: Callable[[Camera], Progress]
 ) -> None:
     """Run one camera in this process."""
     host = LocalHost(hub, camera.name, signals.stopping, partial(_output, lines))
@@ -81,16 +81,16 @@ def drive(
     hub.await_subscribers()
     signals.catch()
     refresh_at, prompt = 0.0, camera.spec.realtime
-    with watcher(camera) as progress:
+    with make_progress(camera) as progress:
         for messages in camera.run(host):
             lines.write(messages)
-            progress.note(messages)
+            progress.update(messages)
             if prompt:
                 lines.flush()
             if (now := time.monotonic()) >= refresh_at:
                 refresh_at = now + REFRESH_S
                 _output(lines, hub.send_posted())
-                progress.show()
+                progress.refresh()
     hub.observer.on_source_ended(camera.name, None)
     if failure := camera.failure():
         raise StreamsceneError(failure)
@@ -104,7 +104,7 @@ def _run_files(cameras: list[Camera], hub: Hub, lines: JsonLines, signals: Signa
     while waiting and not signals.stopping():
         camera = waiting.pop()
         try:
-            drive(camera, hub, lines, signals, partial(Progress, bar=not lines.on_terminal))
+            run_camera(camera, hub, lines, signals, partial(Progress, bar=not lines.on_terminal))
         except StreamsceneError as error:
             if total == 1:
                 raise

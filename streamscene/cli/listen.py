@@ -9,7 +9,7 @@ from streamscene.cli.options import SECURITY
 from streamscene.cli.signals import Signals
 from streamscene.values.errors import StreamsceneError
 
-WAKE_S = 0.2
+POLL_PERIOD_S = 0.2
 
 
 def listen(
@@ -41,7 +41,7 @@ def listen(
     subscriber = Subscriber(endpoint, topic or (), since=since, until=until, server_key=server_key, key=key)
     with subscriber, JsonLines("-", signals.stop) as lines:
         while not (subscriber.done or signals.stopping()):
-            if message := subscriber.receive(WAKE_S):
+            if message := subscriber.receive(POLL_PERIOD_S):
                 lines.write([message])
                 lines.flush()
     if subscriber.done and subscriber.lost:

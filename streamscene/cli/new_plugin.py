@@ -10,7 +10,7 @@ from typer import Argument
 from streamscene.values.errors import StreamsceneError
 
 _NAME = re.compile(r"[a-z][a-z\d]*([_-][a-z\d]+)*", re.ASCII)
-_MOST_LETTERS = 40
+_MAX_NAME_LENGTH = 40
 
 
 def new_plugin(
@@ -21,9 +21,9 @@ def new_plugin(
 
     from streamscene.pipeline.plugins import find_stages
 
-    if len(name) > _MOST_LETTERS or not _NAME.fullmatch(name):
+    if len(name) > _MAX_NAME_LENGTH or not _NAME.fullmatch(name):
         raise StreamsceneError(
-            f"{name!r} cannot name a plugin: use up to {_MOST_LETTERS} lower-case letters and digits, "
+            f"{name!r} cannot name a plugin: use up to {_MAX_NAME_LENGTH} lower-case letters and digits, "
             "as in queue-length"
         )
     if (folder := Path(name)).exists() and (folder.is_file() or any(folder.iterdir())):

@@ -1,4 +1,4 @@
-"""Output files: checked before anything runs, and unpacked only when there is something to write."""
+"""Output files: checked before anything runs, and opened only when there is something to write."""
 
 import os
 from collections.abc import Callable, Iterable
@@ -36,7 +36,7 @@ def check_outputs(jsonl: str | None, render: str | None, inputs: Iterable[str | 
 
 
 class JsonLines:
-    """If writing fails it calls `stop`, so that the run ends in good order, and raises on closing."""
+    """The `--jsonl` writer. If a write fails it calls `stop`, and raises on closing."""
 
     def __init__(self, target: str | None, stop: Callable[[], None]) -> None:
         self._target, self._stop = target, stop
@@ -55,7 +55,7 @@ class JsonLines:
 
     def __exit__(self, failure: object, *_: object) -> None:
         if self._pending or failure is None:
-            self.flush(even_nothing=True)
+            self.flush(create=True)
         if self._descriptor is not None:
             os.close(self._descriptor)
         # A reader that has had enough, such as `head`, is no fault.
@@ -68,8 +68,8 @@ class JsonLines:
             if len(self._pending) > BUFFER_BYTES:
                 self.flush()
 
-    def flush(self, even_nothing: bool = False) -> None:
-        if self._target is None or not (self._pending or even_nothing):
+    def flush(self, create: bool = False) -> None:
+        if self._target is None or not (self._pending or create):
             return
         try:
             if self._descriptor is None:

@@ -30,12 +30,12 @@ def probe(
 
     from pathlib import Path
 
-    from streamscene.probe import report, words
+    from streamscene.probe import report, text
     from streamscene.service.config.secrets import expand
 
     if sys.stderr.isatty():
         log.info("Connecting, and watching for %g s.", seconds)
     result = report.probe(expand(source, Path.cwd(), "URL"), seconds, capacity)
     width = min(max(shutil.get_terminal_size((WIDTHS[1], 0)).columns, WIDTHS[0]), WIDTHS[1])
-    print(json.dumps(result.data()) if as_json else words.describe(result, width))
+    print(json.dumps(result.data()) if as_json else text.describe(result, width))
     raise Exit(STATUS[result.verdict])

@@ -1,4 +1,4 @@
-"""How far a file has come, and what came of it, on stderr."""
+"""The progress bar and the summary of a file's run, on stderr."""
 
 import logging
 import sys
@@ -49,12 +49,12 @@ class Progress:
         if failure is None and not self._camera.failure():
             log.info("%s", self._summary())
 
-    def note(self, messages: list[Message]) -> None:
+    def update(self, messages: list[Message]) -> None:
         for message in messages:
             if "seq" in message:
                 self._events[message["kind"]] += 1
 
-    def show(self) -> None:
+    def refresh(self) -> None:
         if self._bar:
             self._bar.update(self._task, completed=self._camera.frames, refresh=True)
 

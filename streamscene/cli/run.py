@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from streamscene.cli.options import OUTPUT, SECURITY, SOURCE, STAGES, Jsonl, Plugins, Render
 from streamscene.cli.signals import Signals
-from streamscene.cli.web import WebAddress, page_of
+from streamscene.cli.web import WebAddress, web_settings
 from streamscene.values.errors import StreamsceneError
 
 if TYPE_CHECKING:
@@ -98,7 +98,7 @@ def run(
         specs = [camera.spec for camera in site.cameras]
         inputs = [path for spec in specs for path in (spec.source, spec.detections, *spec.plugins)]
         check_outputs(jsonl, render, [config, key, *(allow or ()), *inputs])
-        launch(site, bus or site.bus, state or site.state, lines, signals, cluster, page_of(site, web))
+        launch(site, bus or site.bus, state or site.state, lines, signals, cluster, web_settings(site, web))
 
 
 def _site(sources: list[str], names: list[str], options: dict[str, Any]) -> "Site":

@@ -1,4 +1,4 @@
-"""Turning signals into requests that are met between two frames."""
+"""Signal handling: graceful shutdown and reload, both between two frames."""
 
 import signal
 

@@ -35,7 +35,7 @@ WebAddress = Annotated[
 ]
 
 
-class WithWeb(TyperCommand):
+class WebCommand(TyperCommand):
     """What follows `--web` is its value only if it looks like an address, and is not a source."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
@@ -50,7 +50,7 @@ class WithWeb(TyperCommand):
         )
 
 
-def page_of(site: "Site", address: str | None) -> "Web | None":
+def web_settings(site: "Site", address: str | None) -> "Web | None":
     from streamscene.monitor.web.settings import Web
 
     if address and site.web:

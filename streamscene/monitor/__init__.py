@@ -1,1 +1,1 @@
-"""Pictures for people: the overlay and rendered video."""
+"""Output for people: the overlay, rendered video, reports and the monitor page."""

@@ -1,4 +1,4 @@
-"""What one camera's messages say, drawn over its picture."""
+"""The overlay: tracks, depth order, flows and alerts, drawn from one camera's messages."""
 
 from collections import deque
 from collections.abc import Iterable
@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from streamscene.monitor.draw.colours import ALERT, PAPER, Colour, flow_colour, track_colour
+from streamscene.monitor.draw.colours import ALERT, WHITE, Colour, flow_colour, track_colour
 from streamscene.monitor.draw.depth_order import Pair, draw_box, draw_stacks
 from streamscene.monitor.draw.flow_map import FlowMap, busiest
-from streamscene.monitor.draw.painter import CHIP, Box, Floats, Painter
+from streamscene.monitor.draw.painter import LABEL_HEIGHT, Box, Floats, Painter
 from streamscene.monitor.draw.shapes import draw_shapes, read_shapes
 from streamscene.values.frame import Pixels
 from streamscene.values.messages import Message
@@ -109,7 +109,7 @@ class Overlay:
         if forecast := self._forecasts.get(id):
             painter.dashes([trail[-1], forecast * scale], colour)
             painter.dot(forecast * scale, colour, 3.5)
-            painter.dot(forecast * scale, PAPER, 1.5)
+            painter.dot(forecast * scale, WHITE, 1.5)
 
     def _draw_boxes(
         self, painter: Painter, boxes: dict[int, Box], colours: dict[int, Colour], pairs: list[Pair]
@@ -134,8 +134,8 @@ class Overlay:
                 text = f"{id} {_reason(alert) if alert else self._labels[id] or ''}".strip()
                 if not alert and painter.text_width(text) > right - left:
                     text = str(id)
-                box = painter.chip_box(text, left, top - CHIP * painter.unit)
-                painter.chip(text, box, *((ALERT, PAPER) if alert else (colours[id],)))
+                box = painter.label_box(text, left, top - LABEL_HEIGHT * painter.unit)
+                painter.label(text, box, *((ALERT, WHITE) if alert else (colours[id],)))
 
     def _draw_banners(self, painter: Painter) -> None:
         for row, (id, alert) in enumerate(list(self._alerts.items())[-_MAX_BANNERS:]):
@@ -143,7 +143,7 @@ class Overlay:
             text, pad = painter.shortened(text, 0.9 * painter.width, 15), 6 * painter.unit
             left, top = painter.width - painter.text_width(text, 15) - 4 * pad, (1 + 5 * row) * pad
             painter.fill((left, top, painter.width - pad, top + 4.4 * pad), ALERT, 0.92)
-            painter.text(text, left + 1.5 * pad, top + 2.2 * pad, PAPER, 15)
+            painter.text(text, left + 1.5 * pad, top + 2.2 * pad, WHITE, 15)
 
 
 def _reason(alert: Message) -> str:

@@ -1,4 +1,4 @@
-"""A camera's pictures for those who watch it, each with what was found in that very frame."""
+"""The live preview: rate-limited JPEG frames for the page, each with that frame's own results."""
 
 import time
 from collections.abc import Callable, Iterable
@@ -14,7 +14,7 @@ from streamscene.values.source import Moment
 
 PER_FRAME = ("tracks", "order", "flow.tracks")
 JPEG_QUALITY = 78
-EARLY = 0.85
+MIN_PERIOD_SHARE = 0.85
 """A frame may come this share of the period after the last, or jitter would halve the rate."""
 
 
@@ -63,7 +63,7 @@ class PreviewEncoder:
                 self._drawings[message["kind"]] = message["data"]
         if (now := time.monotonic()) < self._due or (self._job and not self._job.done()):
             return
-        self._due, size = now + EARLY / self.quality.fps, [moment.width, moment.height]
+        self._due, size = now + MIN_PERIOD_SHARE / self.quality.fps, [moment.width, moment.height]
         picture = Preview(frame=moment.frame, time=moment.time, size=size, state=state, jpeg=b"")
         state.update(self._drawings)
         # The conversion stays on this thread, since the decoder's converter is not to be shared.

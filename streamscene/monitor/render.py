@@ -1,4 +1,4 @@
-"""A run as a video, with what the pipeline found drawn in."""
+"""Rendering a run to MP4, with the overlay."""
 
 from collections.abc import Iterable
 from pathlib import Path

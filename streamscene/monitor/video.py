@@ -1,4 +1,4 @@
-"""Pictures into an H.264 file."""
+"""The video writer: H.264 in fragmented MP4, with variable frame rate."""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -17,7 +17,7 @@ from streamscene.values.source import Sample, Source
 _TIME_BASE = Fraction(1, 90_000)
 _KEY_FRAME_GAP = 50
 _USUAL_STEP = 90_000 // 25
-_LONGEST_STEP = 90_000 * 3600
+_MAX_STEP = 90_000 * 3600
 """MP4 cannot hold one picture for many hours, so a longer gap is cut to this."""
 
 
@@ -51,7 +51,7 @@ class VideoWriter:
         planes = cv2.cvtColor(_fitted(picture, *self._size), cv2.COLOR_BGR2YUV_I420)
         frame = av.VideoFrame.from_ndarray(np.asarray(planes, np.uint8), "yuv420p")
         pts = max(round((time - self._origin_s) / _TIME_BASE), self._pts + 1)
-        if (excess := pts - self._pts - _LONGEST_STEP) > 0:
+        if (excess := pts - self._pts - _MAX_STEP) > 0:
             self._origin_s, pts = self._origin_s + excess * float(_TIME_BASE), pts - excess
         frame.pts, frame.time_base = pts, _TIME_BASE
         # Each picture waits for the next: the encoder wants a frame rate, and the first two give it.

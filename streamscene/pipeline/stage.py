@@ -1,6 +1,6 @@
 """What a stage's author sees."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, TypeAlias, TypeVar
 
@@ -8,6 +8,7 @@ from streamscene.pipeline import settings
 from streamscene.pipeline.beside import Beside
 from streamscene.pipeline.outbox import Outbox
 from streamscene.pipeline.settings import Config as Config
+from streamscene.values.attachments import Attachment
 from streamscene.values.errors import StreamsceneError
 from streamscene.values.messages import Message
 from streamscene.values.shapes import OVERLAY, Shape
@@ -30,6 +31,8 @@ class Stage:
     process: Callable[..., Any]
     fallbacks: ClassVar[frozenset[type]] = frozenset()
     """The returned types that are used only where neither the source nor another stage gives them."""
+    attachments: ClassVar[Mapping[str, Attachment]] = {}
+    """By kind: its events that the monitor page shows as part of the alerts that they cover."""
 
     config: Any
     name: str

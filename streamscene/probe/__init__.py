@@ -1,1 +1,1 @@
-"""Whether a camera works, what is wrong with it, and how many such this machine can carry."""
+"""Camera diagnostics: stream measurements, faults with their fixes, and a capacity estimate."""

@@ -1,4 +1,4 @@
-"""How many cameras like this one the machine can carry."""
+"""The capacity estimate: how many such cameras this machine's CPU and memory can run."""
 
 from dataclasses import dataclass
 from time import monotonic, process_time
@@ -9,7 +9,7 @@ from streamscene.bus import wire
 from streamscene.pipeline.loop import Pipeline
 from streamscene.probe import machine
 from streamscene.probe.capture import Capture
-from streamscene.probe.figures import LONGEST_PASS_S, Figures
+from streamscene.probe.measurements import MAX_PASS_S, Measurements
 from streamscene.service.process import freeze_gc
 from streamscene.sources.arrays import Arrays
 from streamscene.sources.backlog import MOST_ITEMS
@@ -36,15 +36,17 @@ class Capacity:
     """Tracked at once in the probed frames."""
 
 
-def estimate(taken: Capture, figures: Figures) -> Capacity:
-    cpu_s, most_objects = _run(taken, figures.fps)
+def estimate(taken: Capture, measurements: Measurements) -> Capacity:
+    cpu_s, most_objects = _run(taken, measurements.fps)
     memory = psutil.Process().memory_info()
     # Libraries are in memory once for all processes.
     private = memory.rss - getattr(memory, "shared", 0)
     captured = sum(each.packet.size for each in taken.arrivals)
-    waiting_frames = MOST_ITEMS * figures.width * figures.height * 3 // 2
+    waiting_frames = MOST_ITEMS * measurements.width * measurements.height * 3 // 2
     each_bytes, free = private - captured + waiting_frames, machine.free_memory() + private
-    return plan(cpu_s + taken.receiving_cpu_s, figures.fps, each_bytes, machine.cores(), free, most_objects)
+    return plan(
+        cpu_s + taken.receiving_cpu_s, measurements.fps, each_bytes, machine.cores(), free, most_objects
+    )
 
 
 def plan(cpu_s: float, fps: float, each_bytes: int, cores: float, free: int, most_objects: int) -> Capacity:
@@ -64,7 +66,7 @@ def _run(taken: Capture, fps: float) -> tuple[float, int]:
     pipeline, pictures = Pipeline(Arrays((), fps), camera="probe"), Pictures()
     pipeline.start()
     freeze_gc()
-    clocks, number, most_objects, deadline = [process_time()], 0, 0, monotonic() + LONGEST_PASS_S
+    clocks, number, most_objects, deadline = [process_time()], 0, 0, monotonic() + MAX_PASS_S
     for _, decoded in taken.decode(exact=False):
         for picture in decoded or ():
             for message in pipeline.step(pictures.sample(picture, number, number / fps)):

@@ -1,4 +1,4 @@
-"""A few seconds of a stream as they arrived. Nothing is decoded meanwhile, so the arrival times are true."""
+"""Packet capture of a few seconds of a stream. Nothing is decoded meanwhile, so arrival times are exact."""
 
 import os
 from collections import deque
@@ -30,11 +30,11 @@ from streamscene.sources.video import Decoding
 from streamscene.values.errors import StreamsceneError
 
 KEY_FRAME_WAIT_S = 20.0
-MOST_BYTES = 256 << 20
-MOST_PACKETS = 30_000
+MAX_BYTES = 256 << 20
+MAX_PACKETS = 30_000
 
 
-class Arrival(NamedTuple):
+class ReceivedPacket(NamedTuple):
     packet: "av.Packet[Any]"
     after_s: float
     """Since connecting began."""
@@ -52,20 +52,20 @@ class Capture:
     stated_fps: float | None
     """By the container, or the session description."""
     decoder: av.VideoCodecContext
-    thrifty: Decoder
+    fast_decoder: Decoder
     """The decoder as a camera uses it, which may leave work out."""
-    arrivals: list[Arrival] = field(default_factory=list)
+    arrivals: list[ReceivedPacket] = field(default_factory=list)
     """From the first key frame on. If none came, all of them."""
     broke_off: str | None = None
     receiving_cpu_s: float = 0.0
     """For each frame."""
 
-    def decode(self, exact: bool = True) -> Iterator[tuple[Arrival, list[VideoFrame] | None]]:
+    def decode(self, exact: bool = True) -> Iterator[tuple[ReceivedPacket, list[VideoFrame] | None]]:
         """Each packet with the pictures that it released, or None if the decoder refused it."""
         self.decoder.flush_buffers()
         for arrival in self.arrivals:
             try:
-                pictures = (self.decoder if exact else self.thrifty).decode(arrival.packet)
+                pictures = (self.decoder if exact else self.fast_decoder).decode(arrival.packet)
             except av.FFmpegError:
                 pictures = None
             yield arrival, pictures
@@ -104,7 +104,7 @@ def capture(address: Address, seconds: float) -> Capture:
             opened_s=opened_s,
             stated_fps=float(rate) if rate and kind not in UNSTAMPED else None,
             decoder=stream.codec_context,
-            thrifty=Decoder(stream, exact=False),
+            fast_decoder=Decoder(stream, exact=False),
         )
         try:
             _receive(taken, container, stream, start, seconds, address)
@@ -139,7 +139,7 @@ def _receive(
             taken.arrivals.clear()
         stamp = packet.dts if by_dts else packet.pts
         stamp_s = stamp * unit_s if taken.stamped and stamp is not None else None
-        taken.arrivals.append(Arrival(packet, after_s, stamp_s))
+        taken.arrivals.append(ReceivedPacket(packet, after_s, stamp_s))
         size, before_s = size + packet.size, after_s
         taken.receiving_cpu_s = (thread_time() - cpu_s) / count
         since_s, first = key or (taken.opened_s, 0)
@@ -148,8 +148,8 @@ def _receive(
         if (
             passed_s >= (seconds if key else KEY_FRAME_WAIT_S)
             or after_s - taken.opened_s >= seconds + KEY_FRAME_WAIT_S
-            or size >= MOST_BYTES
-            or count >= MOST_PACKETS
+            or size >= MAX_BYTES
+            or count >= MAX_PACKETS
         ):
             return
     if taken.live:

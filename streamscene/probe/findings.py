@@ -1,4 +1,4 @@
-"""What is wrong and how to mend it, in an installer's words."""
+"""Diagnostic rules: from an error or a measurement to a problem and its fix."""
 
 import errno
 import os
@@ -10,17 +10,17 @@ from typing import Literal
 from urllib.parse import urlsplit
 
 from streamscene.probe.capacity import Capacity
-from streamscene.probe.figures import NO_DATA, NO_KEY_FRAME, NO_PICTURE, STILL, TOO_FEW, Figures
+from streamscene.probe.measurements import NO_DATA, NO_KEY_FRAME, NO_PICTURE, STILL, TOO_FEW, Measurements
 from streamscene.sources.addresses import OPEN_TIMEOUT_S, URL, Address
 from streamscene.sources.backlog import MOST_WAIT_S
 from streamscene.sources.containers import NO_ANSWER, Refused, Unreadable
 from streamscene.sources.live import CLOSED
 
-LONGEST_KEY_FRAME_S = 4.5
-FEWEST_FPS = 4.5
+MAX_KEY_FRAME_S = 4.5
+MIN_FPS = 4.5
 RATE_TOLERANCE = 0.15
-MOST_UNEVEN_SHARE = 0.05
-MOST_USEFUL_PIXELS = 1280 * 960
+MAX_UNEVEN_SHARE = 0.05
+MAX_USEFUL_PIXELS = 1280 * 960
 
 
 @dataclass(frozen=True)
@@ -107,22 +107,22 @@ def of_failure(error: Unreadable, address: Address, encoded: bool) -> Finding:
     )
 
 
-def of_stream(figures: Figures) -> Iterator[Finding]:
-    if figures.broke_off:
-        how = "fell silent" if figures.broke_off == NO_ANSWER else "broke off"
-        mend = f"Check the camera's power and network. {SLOTS}" if figures.live else "Copy it again."
-        yield Finding("fault", "broke_off", f"The video {how} after {figures.seconds:.1f} s.", mend)
-    if figures.damaged_frames:
+def of_stream(stream: Measurements) -> Iterator[Finding]:
+    if stream.broke_off:
+        how = "fell silent" if stream.broke_off == NO_ANSWER else "broke off"
+        mend = f"Check the camera's power and network. {SLOTS}" if stream.live else "Copy it again."
+        yield Finding("fault", "broke_off", f"The video {how} after {stream.seconds:.1f} s.", mend)
+    if stream.damaged_frames:
         yield Finding(
             "warning",
             "damaged",
-            f"{figures.damaged_frames} of {figures.frames} frames are damaged. The smears look like motion.",
-            "Check the cable or the radio link, or lower the bit rate." if figures.live else "Copy it again.",
+            f"{stream.damaged_frames} of {stream.frames} frames are damaged. The smears look like motion.",
+            "Check the cable or the radio link, or lower the bit rate." if stream.live else "Copy it again.",
         )
-    yield from _of_rate(figures)
-    if figures.live:
-        yield from _of_delay(figures)
-    if figures.width * figures.height > MOST_USEFUL_PIXELS:
+    yield from _of_rate(stream)
+    if stream.live:
+        yield from _of_delay(stream)
+    if stream.width * stream.height > MAX_USEFUL_PIXELS:
         yield Finding(
             "advice",
             "large_picture",
@@ -141,9 +141,9 @@ def of_capacity(capacity: Capacity) -> Iterator[Finding]:
         )
 
 
-def _of_rate(figures: Figures) -> Iterator[Finding]:
-    fps, declared = figures.fps, figures.declared_fps
-    if fps < FEWEST_FPS:
+def _of_rate(stream: Measurements) -> Iterator[Finding]:
+    fps, declared = stream.fps, stream.declared_fps
+    if fps < MIN_FPS:
         problem = f"At {fps:.1f} frames a second, things move too far between frames to be followed well."
         yield Finding("warning", "low_rate", problem, "Set 10 frames a second or more.")
     elif declared and fps < (1 - RATE_TOLERANCE) * declared:
@@ -153,43 +153,43 @@ def _of_rate(figures: Figures) -> Iterator[Finding]:
             f"It declares {declared:.3g} frames a second, but gives {fps:.3g}.",
             "In dim light, limit the exposure time. Otherwise lower the bit rate, or use fewer streams.",
         )
-    if figures.uneven_frames > max(MOST_UNEVEN_SHARE * figures.frames, 2):
+    if stream.uneven_frames > max(MAX_UNEVEN_SHARE * stream.frames, 2):
         yield Finding(
             "warning",
             "uneven_timestamps",
-            f"{figures.uneven_frames} of {figures.frames} timestamps are uneven, which spoils speeds.",
+            f"{stream.uneven_frames} of {stream.frames} timestamps are uneven, which spoils speeds.",
             "Set a fixed frame rate, and switch off any smart codec (H.264+, Zipstream's dynamic rate).",
         )
 
 
-def _of_delay(figures: Figures) -> Iterator[Finding]:
-    if held := figures.held_frames:
-        problem = f"Reordering for B-frames delays every result by {1e3 * held / figures.fps:.0f} ms."
+def _of_delay(stream: Measurements) -> Iterator[Finding]:
+    if held := stream.held_frames:
+        problem = f"Reordering for B-frames delays every result by {1e3 * held / stream.fps:.0f} ms."
         yield Finding("warning", "b_frames", problem, "Switch B-frames off, or choose the Baseline profile.")
-    if (gap_s := figures.key_frame_s or figures.seconds) > LONGEST_KEY_FRAME_S:
+    if (gap_s := stream.key_frame_s or stream.seconds) > MAX_KEY_FRAME_S:
         yield Finding(
             "warning",
             "long_gop",
-            f"Key frames are {'' if figures.key_frame_s else 'over '}{gap_s:.1f} s apart, "
+            f"Key frames are {'' if stream.key_frame_s else 'over '}{gap_s:.1f} s apart, "
             "and after each break it is blind until the next.",
-            f"Set the I-frame interval (GOP) to {2 * figures.fps:.0f} frames. Switch off any smart codec.",
+            f"Set the I-frame interval (GOP) to {2 * stream.fps:.0f} frames. Switch off any smart codec.",
         )
-    if figures.pace and abs(figures.pace - 1) > RATE_TOLERANCE:
+    if stream.pace and abs(stream.pace - 1) > RATE_TOLERANCE:
         yield Finding(
             "warning",
             "wrong_pace",
-            f"Each second brings {figures.pace:.2f} s of video.",
+            f"Each second brings {stream.pace:.2f} s of video.",
             "If the network is slow, lower the bit rate. Otherwise the camera's clock is wrong: restart it.",
         )
-    if figures.jitter_s and figures.jitter_s > MOST_WAIT_S:
+    if stream.jitter_s and stream.jitter_s > MOST_WAIT_S:
         yield Finding(
             "warning",
             "jitter",
-            f"Frames come in bursts, up to {figures.jitter_s:.1f} s late, so some will be dropped.",
+            f"Frames come in bursts, up to {stream.jitter_s:.1f} s late, so some will be dropped.",
             "Use a cable in place of Wi-Fi, or lower the bit rate.",
         )
-    if figures.connect_s and figures.connect_s > OPEN_TIMEOUT_S:
-        problem = f"It takes {figures.connect_s:.0f} s to answer, so reconnecting will be slow."
+    if stream.connect_s and stream.connect_s > OPEN_TIMEOUT_S:
+        problem = f"It takes {stream.connect_s:.0f} s to answer, so reconnecting will be slow."
         yield Finding("warning", "slow_answer", problem, SLOTS)
 
 

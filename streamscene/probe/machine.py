@@ -1,4 +1,4 @@
-"""The cores and memory that this process may use."""
+"""The CPU and memory limits of this process, from its affinity and its cgroups."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -7,7 +7,7 @@ from pathlib import Path
 import psutil
 
 # A core's second hardware thread adds about this share of a core.
-SIBLING_WORTH = 0.25
+SMT_CORE_SHARE = 0.25
 CGROUPS, MEMBERSHIP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 
 
@@ -16,7 +16,7 @@ def cores() -> float:
     whole = psutil.cpu_count(logical=False) or threads
     process = psutil.Process()
     allowed = len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else threads
-    limits = [allowed * (whole + SIBLING_WORTH * (threads - whole)) / threads]
+    limits = [allowed * (whole + SMT_CORE_SHARE * (threads - whole)) / threads]
     for group in _groups("cpu"):
         for files in ["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"]:
             with suppress(OSError, ValueError):  # No such file, or "max".

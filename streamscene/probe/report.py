@@ -1,4 +1,4 @@
-"""A probe from its start to its verdict."""
+"""The probe: capture, measure, diagnose, and give a verdict."""
 
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -6,8 +6,8 @@ from typing import Any
 from streamscene.probe import findings
 from streamscene.probe.capacity import Capacity, estimate
 from streamscene.probe.capture import capture, locate
-from streamscene.probe.figures import Figures, measure
 from streamscene.probe.findings import Finding
+from streamscene.probe.measurements import Measurements, measure
 from streamscene.sources.containers import Unreadable
 
 VERSION = 1
@@ -18,7 +18,7 @@ class Report:
     source: str
     """Free of secrets."""
     findings: list[Finding]
-    stream: Figures | None = None
+    stream: Measurements | None = None
     capacity: Capacity | None = None
 
     @property
@@ -35,11 +35,11 @@ def probe(spec: str, seconds: float, with_capacity: bool = True) -> Report:
     encoded = len(address.targets) > 1
     try:
         taken = capture(address, seconds)
-        figures = measure(taken)
+        measurements = measure(taken)
     except Unreadable as error:
         return Report(address.shown, [findings.of_failure(error, address, encoded)])
-    found, capacity = list(findings.of_stream(figures)), None
-    if with_capacity and not figures.broke_off:
-        capacity = estimate(taken, figures)
+    found, capacity = list(findings.of_stream(measurements)), None
+    if with_capacity and not measurements.broke_off:
+        capacity = estimate(taken, measurements)
         found[:0] = findings.of_capacity(capacity)
-    return Report(address.shown, found, figures, capacity)
+    return Report(address.shown, found, measurements, capacity)

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 from streamscene.monitor.web.observer import CameraInfo
 from streamscene.monitor.web.settings import Web
 from streamscene.monitor.web.site_state import CheckpointSummary, SiteState
+from streamscene.pipeline.plugins import find_stages
+from streamscene.pipeline.stage import Stage
 from streamscene.service.api import serve_at_rest
 from streamscene.service.control import client as requests
 from streamscene.service.control.client import State
@@ -61,12 +63,18 @@ def page_on(hub: Hub, web: Web | None, cameras: Iterable["Camera"]) -> Iterator[
 
 
 def listings(cameras: Iterable["Camera"]) -> list[CameraInfo]:
-    found = []
-    for camera in cameras:
-        folder = camera.spec.settings.get("clips.folder")
-        clips = Path(folder).expanduser() if isinstance(folder, str) else None
-        found.append(CameraInfo(camera.name, camera.source.live, frozenset(camera.spec.alerts), clips))
-    return found
+    installed = find_stages()  # A stage's old attachments are still shown once a camera no longer runs it.
+    return [_camera_info(camera, installed) for camera in cameras]
+
+
+def _camera_info(camera: "Camera", installed: dict[str, type[Stage]]) -> CameraInfo:
+    attachments, folders = {}, {}
+    for name, stage in (installed | {each.name: each.stage for each in camera.pipeline.wiring}).items():
+        for kind, attachment in stage.attachments.items():
+            attachments[kind] = attachment
+            if isinstance(folder := camera.spec.settings.get(f"{name}.{attachment.folder_setting}"), str):
+                folders[kind] = Path(folder).expanduser()
+    return CameraInfo(camera.name, camera.source.live, frozenset(camera.spec.alerts), attachments, folders)
 
 
 def linger(hub: Hub, output: Callable[[list[Message]], None], stopping: Callable[[], bool]) -> None:

@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 
 from streamscene.probe import findings
-from streamscene.probe.figures import Figures, rate_of, timing_of
+from streamscene.probe.measurements import Measurements, rate_of, timing_of
 from streamscene.sources.addresses import url_address
 from streamscene.sources.containers import Unreadable
 
-SOUND = Figures(
+SOUND = Measurements(
     live=True,
     codec="h264",
     profile="Main",

@@ -10,7 +10,7 @@ import pytest
 
 from streamscene.probe import capture
 from streamscene.probe.report import probe
-from streamscene.probe.words import describe
+from streamscene.probe.text import describe
 from streamscene.sources import addresses
 from streamscene.values.errors import StreamsceneError
 from tests.clips import CAMERA_LIKE, numbered, write_clip
@@ -196,7 +196,7 @@ def test_a_large_picture_is_advice_only(tmp_path):
 
 def test_memory_is_bounded_whatever_the_bit_rate(tmp_path, monkeypatch):
     path = write_clip(tmp_path / "clip.mp4", numbered(100), options=CAMERA_LIKE | {"g": "1"})
-    monkeypatch.setattr(capture, "MOST_BYTES", path.stat().st_size // 4)
+    monkeypatch.setattr(capture, "MAX_BYTES", path.stat().st_size // 4)
     assert 15 < look(path, 100).stream.frames < 35
 
 

@@ -13,8 +13,8 @@ import streamscene as ss
 from streamscene_clips.reel import size_of
 
 MEGABYTE = 1_000_000
-_CLIP = re.compile(r"clip-(\d{6,})-(\d{8}T\d{6}Z|frame\d+)\.mp4", re.ASCII)
-_PARTIAL = re.compile(r"\.clip-\w+\.partial", re.ASCII)
+CLIP_NAME = re.compile(r"clip-(\d{6,})-(\d{8}T\d{6}Z|frame\d+)\.mp4", re.ASCII)
+PARTIAL_NAME = re.compile(r"\.clip-\w+\.partial", re.ASCII)
 
 
 class Stored(NamedTuple):
@@ -44,7 +44,7 @@ class Shelf:
         """Clear away what a crash left."""
         self._make_folder()
         for path in self.folder.iterdir():
-            if _PARTIAL.fullmatch(path.name):
+            if PARTIAL_NAME.fullmatch(path.name):
                 path.unlink()
         self.number = max((clip.number for clip in self._clips()), default=0)
 
@@ -87,7 +87,7 @@ class Shelf:
         clips = []
         with os.scandir(self.folder) as entries:
             for entry in entries:
-                if (match := _CLIP.fullmatch(entry.name)) and entry.is_file(follow_symlinks=False):
+                if (match := CLIP_NAME.fullmatch(entry.name)) and entry.is_file(follow_symlinks=False):
                     try:
                         status = entry.stat()
                     except FileNotFoundError:  # Someone has just moved it away.

@@ -7,14 +7,14 @@ from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple, Self
+from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 import streamscene as ss
 from streamscene_clips.encoder import Encoder
 from streamscene_clips.reel import Cut, Reel, size_of
-from streamscene_clips.shelf import MEGABYTE, Shelf, Stored, folder_name
+from streamscene_clips.shelf import CLIP_NAME, MEGABYTE, Shelf, Stored, folder_name
 
 VERSION = 1
 LAG_FRAMES = 25
@@ -35,6 +35,10 @@ class Job(NamedTuple):
 
 class Clips(ss.Stage):
     """Keeps an MP4 of the seconds around chosen events."""
+
+    attachments: ClassVar = {
+        "clip.saved": ss.Attachment("Clip", CLIP_NAME.pattern, folder_setting="folder", failure="clip.failed")
+    }
 
     class Config(ss.Config):
         kinds: Annotated[

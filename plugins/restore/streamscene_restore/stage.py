@@ -6,7 +6,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 from pydantic import Field
 
@@ -35,6 +35,8 @@ class Shot(NamedTuple):
 
 class Restore(ss.Stage):
     """Cleans the snapshots of night-time alerts, and fills in background that was never uncovered."""
+
+    attachments: ClassVar = {"restore.cleaned": ss.Attachment("Cleaned")}
 
     class Config(ss.Config):
         snapshots: bool = True

@@ -1,4 +1,4 @@
-"""The picture to draw on."""
+"""The canvas: a resized copy of a frame, or a plain background."""
 
 import math
 
@@ -8,14 +8,14 @@ import numpy as np
 from streamscene.monitor.draw.colours import PANEL
 from streamscene.values.frame import Pixels
 
-_LEAST_SIDE_PX = 640
-_GREATEST_SIDE_PX = 4096
+_MIN_SIDE_PX = 640
+_MAX_SIDE_PX = 4096
 
 
 def legible_size(width: int, height: int) -> tuple[int, int]:
     """The source's size, multiplied where it is too small for text and shrunk where too large to play."""
     side = max(width, height)
-    scale = min(math.ceil(_LEAST_SIDE_PX / side), _GREATEST_SIDE_PX / side)
+    scale = min(math.ceil(_MIN_SIDE_PX / side), _MAX_SIDE_PX / side)
     return max(1, round(width * scale)), max(1, round(height * scale))
 
 

@@ -1,4 +1,4 @@
-"""Steady colours, as BGR. Red is kept for alerts."""
+"""Colour palettes in BGR, indexed by id. Red is reserved for alerts."""
 
 Colour = tuple[int, int, int]
 
@@ -7,7 +7,7 @@ def _colours(codes: str) -> list[Colour]:
     return [(blue, green, red) for red, green, blue in map(bytes.fromhex, codes.split())]
 
 
-INK, PANEL, RULE, MUTED, PAPER = _colours("11151b 1b212a 343d49 9aa5b4 f5f7fa")
+BLACK, PANEL, RULE, MUTED, WHITE = _colours("11151b 1b212a 343d49 9aa5b4 f5f7fa")
 ALERT, WARNING = _colours("f0282d ff8585")
 
 _FLOWS = _colours(

@@ -1,19 +1,19 @@
-"""The depth order, as boxes that hide each other and as stacks of cards."""
+"""Drawing the depth order: occluded outlines, and a topological sort of each overlapping group."""
 
 from collections.abc import Iterable, Sequence
 from graphlib import CycleError, TopologicalSorter
 
 import numpy as np
 
-from streamscene.monitor.draw.colours import INK, MUTED, PAPER, Colour
-from streamscene.monitor.draw.painter import CHIP, Box, Painter
+from streamscene.monitor.draw.colours import BLACK, MUTED, WHITE, Colour
+from streamscene.monitor.draw.painter import LABEL_HEIGHT, Box, Painter
 
 Pair = tuple[int, int, float]
 """The front id, the back id and the probability."""
 
 _MAX_STACKS = 4
 _MAX_CARDS = 6
-_SURE = 0.7
+_MIN_SURE_PROBABILITY = 0.7
 
 
 def draw_box(painter: Painter, box: Box, colour: Colour, width: float, hidden_by: Sequence[Box]) -> None:
@@ -47,17 +47,20 @@ def draw_stacks(painter: Painter, pairs: Sequence[Pair], colours: dict[int, Colo
     rows = [row[:_MAX_CARDS] for row in stacks(pairs)[:_MAX_STACKS]]
     if not rows:
         return
-    signs = {(front, back): ">" if probability >= _SURE else "?" for front, back, probability in pairs}
+    signs = {
+        (front, back): ">" if probability >= _MIN_SURE_PROBABILITY else "?"
+        for front, back, probability in pairs
+    }
     pad, gap, step, title = (
         6 * painter.unit,
         16 * painter.unit,
-        (CHIP + 4) * painter.unit,
+        (LABEL_HEIGHT + 4) * painter.unit,
         "in front > behind",
     )
-    widths = [sum(painter.chip_box(str(id), 0, 0)[2] + gap for id in row) - gap for row in rows]
+    widths = [sum(painter.label_box(str(id), 0, 0)[2] + gap for id in row) - gap for row in rows]
     top = painter.height - 2 * pad - step * (len(rows) + 1)
     painter.fill(
-        (pad, top, 3 * pad + max(painter.text_width(title), *widths), painter.height - pad), INK, 0.8
+        (pad, top, 3 * pad + max(painter.text_width(title), *widths), painter.height - pad), BLACK, 0.8
     )
     painter.text(title, 2 * pad, top + 0.6 * step, MUTED)
     for number, row in enumerate(rows, 1):
@@ -65,7 +68,7 @@ def draw_stacks(painter: Painter, pairs: Sequence[Pair], colours: dict[int, Colo
         for index, id in enumerate(row):
             if index:
                 sign = signs.get((row[index - 1], id), ",")
-                painter.text(sign, x - gap / 2, y + CHIP * painter.unit / 2, PAPER, align=0.5)
-            box = painter.chip_box(str(id), x, y)
-            painter.chip(str(id), box, colours[id])
+                painter.text(sign, x - gap / 2, y + LABEL_HEIGHT * painter.unit / 2, WHITE, align=0.5)
+            box = painter.label_box(str(id), x, y)
+            painter.label(str(id), box, colours[id])
             x = box[2] + gap

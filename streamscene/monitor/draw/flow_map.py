@@ -1,11 +1,11 @@
-"""The flows of a `flow.field` message, drawn over a picture."""
+"""Drawing the flows of a `flow.field` message: streamlines, main paths and a legend."""
 
 from typing import Any
 
 import numpy as np
 
-from streamscene.monitor.draw.colours import INK, MUTED, PAPER, WARNING, flow_colour
-from streamscene.monitor.draw.painter import CHIP, Floats, Painter
+from streamscene.monitor.draw.colours import BLACK, MUTED, WARNING, WHITE, flow_colour
+from streamscene.monitor.draw.painter import LABEL_HEIGHT, Floats, Painter
 from streamscene.monitor.streamlines import streamlines
 
 MAX_FLOWS = 20
@@ -33,9 +33,9 @@ def busiest(flows: list[dict[str, Any]], most: int = MAX_FLOWS) -> list[dict[str
 
 
 def draw_badge(painter: Painter, flow: int, x: float, y: float) -> None:
-    painter.dot((x, y), INK, CHIP / 2)
-    painter.dot((x, y), flow_colour(flow), CHIP / 2 - 1.2)
-    painter.text(str(flow), x, y, INK, min(11, 22 / len(str(flow))), align=0.5)
+    painter.dot((x, y), BLACK, LABEL_HEIGHT / 2)
+    painter.dot((x, y), flow_colour(flow), LABEL_HEIGHT / 2 - 1.2)
+    painter.text(str(flow), x, y, BLACK, min(11, 22 / len(str(flow))), align=0.5)
 
 
 class FlowMap:
@@ -63,7 +63,7 @@ class FlowMap:
             for flow, _, path in self._flows:
                 if len(path) > 1:
                     points = _along(path * scale, np.linspace(0, 1, 40))
-                    for colour, extra in ((INK, 2), (flow_colour(flow["id"]), 0)):
+                    for colour, extra in ((BLACK, 2), (flow_colour(flow["id"]), 0)):
                         painter.lines([points[:-1]], colour, 2 + extra)
                         for index in (13, 26, 38):
                             painter.arrowhead(points[index - 1], points[index], colour, 11 + 2 * extra)
@@ -79,15 +79,15 @@ class FlowMap:
         }
         marks: list[Floats] = []
         for id, path in paths.items():
-            places, clear = path[_MARK_PLACES], 2 * CHIP * painter.unit
+            places, clear = path[_MARK_PLACES], 2 * LABEL_HEIGHT * painter.unit
             others = [points for other, points in paths.items() if other != id]
-            room = _room(places, others, clear / 2) + 3 * _room(places, marks, clear)
-            marks.append(places[None, room.argmax()])
+            clearance = _clearance(places, others, clear / 2) + 3 * _clearance(places, marks, clear)
+            marks.append(places[None, clearance.argmax()])
             draw_badge(painter, id, *marks[-1][0])
 
     def legend(self, painter: Painter) -> None:
         """The flows' names and counts, in the upper left corner."""
-        pad, step = 6 * painter.unit, (CHIP + 1) * painter.unit
+        pad, step = 6 * painter.unit, (LABEL_HEIGHT + 1) * painter.unit
         flows = [flow for flow, _, _ in self._flows]
         flows = busiest(flows, max(1, int(_LEGEND_SHARE * painter.height / step)))
         titles = [painter.shortened(flow_title(flow), _NAME_WIDTH * painter.unit) for flow in flows]
@@ -100,11 +100,11 @@ class FlowMap:
             + max(map(painter.text_width, counts))
             + 3 * pad
         )
-        painter.fill((pad, pad, right + pad, top + step * len(flows) + pad), INK, 0.8)
+        painter.fill((pad, pad, right + pad, top + step * len(flows) + pad), BLACK, 0.8)
         for row, (flow, title, count) in enumerate(zip(flows, titles, counts, strict=True)):
             y = top + step * (row + 0.5)
             draw_badge(painter, flow["id"], left + step / 2, y)
-            painter.text(title, left + step + pad, y, WARNING if flow["forbidden"] else PAPER)
+            painter.text(title, left + step + pad, y, WARNING if flow["forbidden"] else WHITE)
             painter.text(count, right, y, MUTED, align=1)
 
     def _scale(self, painter: Painter) -> Floats:
@@ -116,8 +116,8 @@ def _along(path: Floats, shares: Floats) -> Floats:
     return np.column_stack([np.interp(shares * lengths[-1], lengths, axis) for axis in path.T])
 
 
-def _room(places: Floats, others: list[Floats], enough: float) -> Floats:
+def _clearance(places: Floats, others: list[Floats], enough: float) -> Floats:
     """How far each place is from the nearest of the other points, up to `enough`."""
     points = np.vstack([np.empty((0, 2)), *others])
-    room: Floats = np.linalg.norm(places[:, None] - points, axis=2).min(axis=1, initial=enough)
-    return room
+    clearance: Floats = np.linalg.norm(places[:, None] - points, axis=2).min(axis=1, initial=enough)
+    return clearance

@@ -1,4 +1,4 @@
-"""Anti-aliased lines, arrows and labels whose weight suits the picture's size."""
+"""Drawing primitives: anti-aliased lines, arrows and labels, scaled to the picture's size."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from streamscene.monitor.draw.colours import INK, Colour
+from streamscene.monitor.draw.colours import BLACK, Colour
 from streamscene.values.frame import Pixels
 
 Floats = NDArray[np.float64]
@@ -18,14 +18,14 @@ Box = tuple[float, float, float, float]
 
 TEXT = 12.0
 """The usual text size, in units."""
-CHIP = 17.0
+LABEL_HEIGHT = 17.0
 """The height of a label, in units."""
 
 _SHIFT = 4
-_REACH_PX = 30_000
+_MAX_COORDINATE_PX = 30_000
 """OpenCV's fixed point overflows on coordinates much beyond this."""
 _USUAL_DIAGONAL_PX = 960
-_MAX_LETTERS = 200
+_MAX_CHARACTERS = 200
 
 
 @cache
@@ -61,7 +61,7 @@ class Painter:
 
     def dashes(self, line: ArrayLike, colour: Colour, width: float = 1.0) -> None:
         pieces = []
-        for start, end in pairwise(np.clip(line, -_REACH_PX, _REACH_PX)):
+        for start, end in pairwise(np.clip(line, -_MAX_COORDINATE_PX, _MAX_COORDINATE_PX)):
             count = 1 + int(math.dist(start, end) / (8 * self.unit))
             pieces += list(np.linspace(start, end, 2 * count).reshape(count, 2, 2))
         self.lines(pieces, colour, width)
@@ -103,7 +103,7 @@ class Painter:
 
     def shortened(self, text: str, width_px: float, size: float = TEXT) -> str:
         """The text, cut with an ellipsis where it is too wide."""
-        kept = text = text[:_MAX_LETTERS]
+        kept = text = text[:_MAX_CHARACTERS]
         while kept and self.text_width(text, size) > width_px:
             kept = kept[:-1]
             text = kept + "…"
@@ -117,25 +117,25 @@ class Painter:
         origin = round(left), round(y + 0.36 * size * self.unit)
         cv2.putText(self.picture, printable(text), origin, colour, _font(), round(size * self.unit), 500)
 
-    def chip_box(self, text: str, left: float, top: float) -> Box:
+    def label_box(self, text: str, left: float, top: float) -> Box:
         """Where a label goes: moved into the picture if need be."""
-        width, height = self.text_width(text) + 9 * self.unit, CHIP * self.unit
+        width, height = self.text_width(text) + 9 * self.unit, LABEL_HEIGHT * self.unit
         left, top = max(0, min(left, self.width - width)), max(0, min(top, self.height - height))
         return left, top, left + width, top + height
 
-    def chip(self, text: str, box: Box, colour: Colour, ink: Colour = INK) -> None:
+    def label(self, text: str, box: Box, colour: Colour, text_colour: Colour = BLACK) -> None:
         left, top, right, bottom = box
         cut = 2 * self.unit
         xs = [left + cut, right - cut, right, right, right - cut, left + cut, left, left]
         ys = [top, top, top + cut, bottom - cut, bottom, bottom, bottom - cut, top + cut]
         self.polygon(np.column_stack((xs, ys)), colour)
-        self.text(text, left + 4.5 * self.unit, (top + bottom) / 2, ink)
+        self.text(text, left + 4.5 * self.unit, (top + bottom) / 2, text_colour)
 
 
 def _fixed(points: ArrayLike) -> NDArray[np.int32]:
-    inside: Floats = np.clip(np.asarray(points, np.float64) - 0.5, -_REACH_PX, _REACH_PX)
+    inside: Floats = np.clip(np.asarray(points, np.float64) - 0.5, -_MAX_COORDINATE_PX, _MAX_COORDINATE_PX)
     return (inside * (1 << _SHIFT)).astype(np.int32, order="C")
 
 
 def printable(text: str) -> str:
-    return "".join(letter if letter.isprintable() else " " for letter in text[:_MAX_LETTERS])
+    return "".join(letter if letter.isprintable() else " " for letter in text[:_MAX_CHARACTERS])

@@ -1,11 +1,11 @@
-"""The shapes that stages draw."""
+"""Drawing the shapes of `overlay.*` messages."""
 
 from typing import Any
 
 import numpy as np
 
-from streamscene.monitor.draw.colours import INK, PAPER
-from streamscene.monitor.draw.painter import CHIP, Floats, Painter
+from streamscene.monitor.draw.colours import BLACK, WHITE
+from streamscene.monitor.draw.painter import LABEL_HEIGHT, Floats, Painter
 from streamscene.values.shapes import Shape
 
 TINT = 0.25
@@ -37,10 +37,12 @@ def draw_shapes(painter: Painter, shapes: list[dict[str, Any]], scale: Floats) -
             left, top = points[0]
             # A box is often a track's, whose own label stands above it.
             top = (
-                points[2, 1] + 2 * painter.unit if shape["kind"] == "box" else top - (CHIP + 4) * painter.unit
+                points[2, 1] + 2 * painter.unit
+                if shape["kind"] == "box"
+                else top - (LABEL_HEIGHT + 4) * painter.unit
             )
-            ink = PAPER if np.dot(colour, LUMA) < DARK else INK
-            painter.chip(text, painter.chip_box(text, left, top), colour, ink)
+            text_colour = WHITE if np.dot(colour, LUMA) < DARK else BLACK
+            painter.label(text, painter.label_box(text, left, top), colour, text_colour)
 
 
 def _points(shape: dict[str, Any]) -> Floats:

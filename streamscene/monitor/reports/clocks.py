@@ -1,4 +1,4 @@
-"""How a report tells the time: by the site's clock, or from the start of the footage."""
+"""Time axes for reports: local time with daylight saving, or stream time."""
 
 import math
 import re

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from streamscene.monitor.draw.canvas import canvas
-from streamscene.monitor.draw.colours import INK, MUTED, PANEL, PAPER, RULE, WARNING, flow_colour, mixed
+from streamscene.monitor.draw.colours import BLACK, MUTED, PANEL, RULE, WARNING, WHITE, flow_colour, mixed
 from streamscene.monitor.draw.flow_map import MAX_FLOWS, FlowMap, draw_badge, flow_title
 from streamscene.monitor.draw.painter import Box, Floats, Painter
 from streamscene.monitor.reports.clocks import DAY_S, HOUR_S
@@ -46,7 +46,7 @@ def figure(period: Period, field: dict[str, Any], background: Pixels | None, onl
     page = Painter(
         canvas(None, plot_left + _PLOT + _MARGIN, max(_HEAD + height, bottom + _AXIS) + _MARGIN), _UNIT
     )
-    page.fill((0, 0, page.width, page.height), INK)
+    page.fill((0, 0, page.width, page.height), BLACK)
 
     living = {flow["id"]: flow for flow in field["flows"]}
     flows = [living.get(record.id) or _ended(record, field["size"]) for record in shown]
@@ -67,7 +67,7 @@ def figure(period: Period, field: dict[str, Any], background: Pixels | None, onl
 def _heading(page: Painter, period: Period, shown: int, known: int) -> None:
     start, end = max(period.since, period.history.start), min(period.until, period.history.end)
     flows = f"the {shown} busiest of {known} flows" if shown < known else _counted(known, "flow")
-    page.text(page.shortened(period.camera, _PICTURE[0], 22), _MARGIN, 36, PAPER, 22)
+    page.text(page.shortened(period.camera, _PICTURE[0], 22), _MARGIN, 36, WHITE, 22)
     page.text(f"{flows} · {period.clock.stamp(start)} to {period.clock.stamp(end)}", _MARGIN, 68, MUTED)
 
 
@@ -75,14 +75,14 @@ def _caption(page: Painter, record: FlowRecord, total: int, x: float, y: float) 
     title = flow_title({"id": record.id, "name": record.name, "forbidden": record.forbidden})
     note = _counted(total, "track") if record.source == "tracks" or total else "motion without tracks"
     draw_badge(page, record.id or 0, x + 11, y - 10)
-    page.text(page.shortened(title, _LABELS - 52), x + 29, y - 10, WARNING if record.forbidden else PAPER)
+    page.text(page.shortened(title, _LABELS - 52), x + 29, y - 10, WARNING if record.forbidden else WHITE)
     page.text(note + (" · ended" if record.died < math.inf else ""), x + 29, y + 11, MUTED, 10.5)
 
 
 def _map(
     field: dict[str, Any], flows: list[dict[str, Any]], below: Pixels | None, size: tuple[int, int]
 ) -> Pixels:
-    painter, flow_map = _ground(below, size, None), FlowMap(field, flows)
+    painter, flow_map = _dimmed_background(below, size, None), FlowMap(field, flows)
     flow_map.draw(painter, 1.0)
     flow_map.mark(painter)
     return painter.picture
@@ -91,12 +91,12 @@ def _map(
 def _thumbnail(
     field: dict[str, Any], flow: dict[str, Any], below: Pixels | None, size: tuple[int, int]
 ) -> Pixels:
-    painter = _ground(below, (3 * size[0], 3 * size[1]), 2.0)
+    painter = _dimmed_background(below, (3 * size[0], 3 * size[1]), 2.0)
     FlowMap(field, [flow]).draw(painter, 1.0)
     return canvas(painter.picture, *size)
 
 
-def _ground(background: Pixels | None, size: tuple[int, int], unit: float | None) -> Painter:
+def _dimmed_background(background: Pixels | None, size: tuple[int, int], unit: float | None) -> Painter:
     painter = Painter(canvas(background, *size), unit)
     painter.fill((0, 0, *size), PANEL, 0.42)
     return painter
@@ -130,7 +130,7 @@ class _Timelines:
     def draw(self, record: FlowRecord, flow: int, top: float, bottom: float) -> None:
         page, colour, counts = self._page, flow_colour(flow), record.counts(self._edges)
         for start, end in self._x(np.clip(record.spans, *self._period.span)).tolist():
-            page.fill((start, top, end, bottom), mixed(INK, colour, 0.1))
+            page.fill((start, top, end, bottom), mixed(BLACK, colour, 0.1))
             page.fill((start, bottom - 2, end, bottom), colour)
         heights = counts / max(1, counts.max()) * (bottom - top - 8)
         if counts.any():
@@ -139,7 +139,7 @@ class _Timelines:
             if off:
                 page.fill((x1, top, x2, bottom), RULE)
             if height:
-                page.fill((x1 + 1, bottom - 3 - max(1, height), x2, bottom - 3), mixed(colour, INK, 0.15))
+                page.fill((x1 + 1, bottom - 3 - max(1, height), x2, bottom - 3), mixed(colour, BLACK, 0.15))
 
     def _axis(self, step_s: int) -> None:
         page, (_, top, right, bottom), clock = self._page, self._box, self._period.clock

@@ -1,4 +1,4 @@
-"""The lives and passages of one camera's flows, read from its events."""
+"""Flow history, rebuilt from one camera's events: each flow's lifetime and passages."""
 
 import math
 from array import array
@@ -19,7 +19,7 @@ KINDS = ("camera.up", "camera.down", "flow.born", "flow.died", "flow.edited", "f
 
 @dataclass
 class FlowRecord:
-    """One flow, together with all that were merged into it."""
+    """The history of one flow, and of all that were merged into it."""
 
     id: int | None
     """None stands for the tracks that took no flow."""
@@ -66,18 +66,18 @@ class History:
                 *(flow[key] for key in ("id", "name", "forbidden", "source"))
             )
         self.start, self.end = (math.inf, -math.inf) if live else (0.0, 0.0)
-        self._heirs: dict[int | None, int] = {}
-        self._watched: list[list[float]] = []
+        self._merged_into: dict[int | None, int] = {}
+        self._uptime_spans: list[list[float]] = []
         self._stream_s: list[float] = []
         self._up = self._connected = False
         self._now = self._run_start = 0.0
         self.extend(events)
         if live and seen is not None:
-            self._watch(max(seen, self.end), "a frame")
+            self._update_uptime(max(seen, self.end), "a frame")
 
     def extend(self, events: Iterable[Message]) -> None:
         for event in events:
-            self._take(event)
+            self._apply(event)
 
     @property
     def empty(self) -> bool:
@@ -86,33 +86,33 @@ class History:
     def watched_s(self, edges: Floats) -> Floats:
         """For how long the camera gave pictures between each edge and the next."""
         # The running maximum keeps the spans in order where the machine's clock was set back.
-        spans = np.maximum.accumulate(np.ravel(self._watched or [[self.start, self.end]])).reshape(-1, 2)
+        spans = np.maximum.accumulate(np.ravel(self._uptime_spans or [[self.start, self.end]])).reshape(-1, 2)
         totals = np.append(0, np.cumsum(np.diff(spans)))
         so_far: Floats = np.interp(edges, spans.ravel(), totals.repeat(2)[1:-1])
         return so_far[1:] - so_far[:-1]
 
     def find(self, flow: str) -> int:
-        """The id under which a flow, given by id or name, goes on. A name means its latest bearer."""
-        for id in [*self.records, *self._heirs]:
+        """The id of a flow given by id or name, after any merges. A name means the latest flow with it."""
+        for id in [*self.records, *self._merged_into]:
             if id is not None and str(id) == flow:
                 return self._record(id).id or id
-        if bearers := [id for id, record in self.records.items() if id and record.name == flow]:
-            return max(bearers, key=lambda id: self.records[id].died)
+        if named := [id for id, record in self.records.items() if id and record.name == flow]:
+            return max(named, key=lambda id: self.records[id].died)
         raise StreamsceneError(f"there is no flow {flow!r}: `streamscene flows list` shows them")
 
-    def _take(self, event: Message) -> None:
+    def _apply(self, event: Message) -> None:
         kind, data = event["kind"], event["data"]
         # Flow events at stream time 0 come before any frame, from a restart or from an operator's action on a
         # camera that is off. They belong to the end of the last run.
         if event["time"] or kind.startswith("camera.") or self.empty:
-            self._tick(event)
+            self._advance_time(event)
         match kind:
             case "flow.born":
                 record = self._record(data["flow"])
                 record.spans = [span for span in record.spans if span[1] < math.inf] + [[self._now, math.inf]]
                 record.source, record.path = data["source"], np.reshape(data["path"], (-1, 2)) / data["size"]
             case "flow.died":
-                self._die(data)
+                self._on_died(data)
             case "flow.edited":
                 record = self._record(data["flow"])
                 record.name, record.forbidden = data["name"], data["forbidden"]
@@ -121,14 +121,14 @@ class History:
                 waited = 0.0 if data["end"] is None else max(0.0, event["time"] - data["end"])
                 self._record(data["flow"]).passed.append(max(self._now - waited, self.start))
 
-    def _tick(self, event: Message) -> None:
+    def _advance_time(self, event: Message) -> None:
         if self.live:
             if not event["kind"].startswith("camera."):
                 self._stream_s = [*self._stream_s[:1], event["time"]]
             elif not self._connected:
                 self._connected = True
                 self._forget_recordings()
-            self._watch(event["wall"], event["kind"])
+            self._update_uptime(event["wall"], event["kind"])
         else:
             if self._run_start + event["time"] < self._now:
                 self._run_start = self._now
@@ -140,35 +140,35 @@ class History:
         It is told from a live run whose start the journal has dropped by running faster than the clock.
         """
         if self._stream_s and self._stream_s[-1] - self._stream_s[0] > 2 * (self.end - self.start) + 1:
-            self.start, self.end, self._watched = math.inf, -math.inf, []
+            self.start, self.end, self._uptime_spans = math.inf, -math.inf, []
             for record in self.records.values():
                 del record.passed[:]
 
-    def _watch(self, wall: float, kind: str) -> None:
+    def _update_uptime(self, wall: float, kind: str) -> None:
         # A `camera.up` with no `camera.down` before it is a restart: the last run ended at its last event.
-        if kind == "camera.up" or not self._watched:
-            self._watched.append([wall, wall])
+        if kind == "camera.up" or not self._uptime_spans:
+            self._uptime_spans.append([wall, wall])
             self._up = True
         if self._up:
-            self._watched[-1][1] = wall
+            self._uptime_spans[-1][1] = wall
         self._up &= kind != "camera.down"
         self._now, self.start, self.end = wall, min(self.start, wall), max(self.end, wall)
 
     def _record(self, flow: int | None) -> FlowRecord:
-        while flow in self._heirs:
-            flow = self._heirs[flow]
+        while flow in self._merged_into:
+            flow = self._merged_into[flow]
         if flow not in self.records:
             self.records[flow] = FlowRecord(flow)
         return self.records[flow]
 
-    def _die(self, data: dict[str, Any]) -> None:
+    def _on_died(self, data: dict[str, Any]) -> None:
         record = self._record(data["flow"])
         record.name = data["name"] or record.name
         if data.get("merged_into") is None:
             record.spans[-1][1] = min(record.spans[-1][1], self._now)
-        elif (heir := self._record(data["merged_into"])) is not record:
-            heir.name, heir.forbidden = heir.name or record.name, heir.forbidden or record.forbidden
-            heir.spans[:0] = [[born, min(died, self._now)] for born, died in record.spans]
-            heir.passed += record.passed
-            self._heirs[record.id] = data["merged_into"]
+        elif (target := self._record(data["merged_into"])) is not record:
+            target.name, target.forbidden = target.name or record.name, target.forbidden or record.forbidden
+            target.spans[:0] = [[born, min(died, self._now)] for born, died in record.spans]
+            target.passed += record.passed
+            self._merged_into[record.id] = data["merged_into"]
             del self.records[record.id]

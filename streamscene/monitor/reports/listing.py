@@ -1,4 +1,4 @@
-"""A camera's living flows, for a terminal."""
+"""A table of a camera's current flows, for a terminal."""
 
 from typing import Any
 

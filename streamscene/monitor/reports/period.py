@@ -1,4 +1,4 @@
-"""The stretch of a camera's history that a report is about."""
+"""The time range of a report."""
 
 import math
 from typing import NamedTuple

@@ -1,1 +1,1 @@
-"""The monitor page and its server. Only `settings` and `watcher` are imported unless it is asked for."""
+"""The monitor page and its server. Only `settings` and `observer` are imported unless it is served."""

@@ -1,4 +1,4 @@
-"""The alerts: which still wait for an operator, and which later events belong to each."""
+"""The alert index: which alerts are unacknowledged, and which later events cover each."""
 
 import threading
 from collections import Counter
@@ -11,15 +11,15 @@ from streamscene.monitor.web.site_state import SiteState
 from streamscene.values.messages import Message
 
 ACKNOWLEDGED = "alert.acknowledged"
-MOST_ALERTS = 100_000
-MOST_RECENT = 1_000
-MOST_COVERED = 1_000
-MOST_FOLLOWERS = 20
+MAX_ALERTS = 100_000
+MAX_RECENT = 1_000
+MAX_COVERED = 1_000
+MAX_COVERING = 20
 """Of the events that cover an alert, the first ones and the newest are kept."""
 
 
-class Ledger:
-    """All of it follows from the journal. Its methods may wait, and may be called from several threads."""
+class AlertIndex:
+    """An in-memory index of the journal. It is thread-safe, and its methods may block."""
 
     def __init__(self, site: SiteState, journal: JournalReader) -> None:
         self.summary: dict[str, Any] = {"revision": 0, "latest": 0, "open": {}}
@@ -28,7 +28,7 @@ class Ledger:
         self._lock = threading.RLock()
         self._open: dict[int, tuple[str, str, float]] = {}
         """The kind, camera and time of each alert that is not acknowledged, oldest first."""
-        self._followers: dict[int, list[int]] = {}
+        self._covering: dict[int, list[int]] = {}
         self._recent: dict[int, Message] = {}
         """On a full disk these are not yet in the journal."""
         self._counts: Counter[str] = Counter()
@@ -38,7 +38,7 @@ class Ledger:
     def alert_kinds(self, camera: str | None = None) -> dict[str, set[str]]:
         kinds: dict[str, set[str]] = {}
         for name, health in self._site.cameras.items():
-            for kind in health.listing.alerts if camera in (None, name) else ():
+            for kind in health.info.alerts if camera in (None, name) else ():
                 kinds.setdefault(kind, set()).add(name)
         return kinds
 
@@ -47,11 +47,11 @@ class Ledger:
             if self._read_for is not (cameras := self._site.cameras):
                 self._read_journal()
                 self._read_for = cameras
-            news = self._site.news
-            for event in (news.popleft() for _ in range(len(news))):
+            pending_alerts = self._site.pending_alerts
+            for event in (pending_alerts.popleft() for _ in range(len(pending_alerts))):
                 self._recent[event["seq"]] = event
-                self._take(event)
-            self._forget(self._journal.first_seq())
+                self._index(event)
+            self._evict(self._journal.first_seq())
             self.summary = {"revision": self._revision, "latest": self._latest, "open": dict(+self._counts)}
 
     def search(self, search: EventQuery, limit: int, only_open: bool) -> list[dict[str, Any]]:
@@ -63,9 +63,9 @@ class Ledger:
                 found.update(self._open_among(search)[-limit:])
             else:
                 recent = self._recent.items()
-                found.update(seq for seq, event in recent if search.finds(seq, *_facts(event)))
+                found.update(seq for seq, event in recent if search.matches(seq, *_index_key(event)))
             numbers = sorted(found, reverse=True)[:limit]
-            followers = {seq: list(self._followers.get(seq, ())) for seq in numbers}
+            followers = {seq: list(self._covering.get(seq, ())) for seq in numbers}
             still_open = self._open.keys() & numbers
         events = self.events([*numbers, *(each for listed in followers.values() for each in listed)])
         return [
@@ -73,7 +73,7 @@ class Ledger:
                 **events[seq],
                 "alert": self._site.is_alert(events[seq]),
                 "open": seq in still_open,
-                "followers": [_brief(events[each]) for each in followers[seq] if each in events],
+                "followers": [_without_covers(events[each]) for each in followers[seq] if each in events],
             }
             for seq in numbers
             if seq in events
@@ -91,16 +91,16 @@ class Ledger:
             for seq in self._open_among(search):
                 by_camera.setdefault(self._open[seq][1], []).append(seq)
         events = [
-            wire.notice(ACKNOWLEDGED, {"covers": numbers[first : first + MOST_COVERED]}, camera)
+            wire.notice(ACKNOWLEDGED, {"covers": numbers[first : first + MAX_COVERED]}, camera)
             for camera, numbers in by_camera.items()
-            for first in range(0, len(numbers), MOST_COVERED)
+            for first in range(0, len(numbers), MAX_COVERED)
         ]
         for event in events:
             event["seq"] = 0
         return events
 
     def _open_among(self, search: EventQuery) -> list[int]:
-        return [seq for seq, alert in self._open.items() if search.finds(seq, *alert)]
+        return [seq for seq, alert in self._open.items() if search.matches(seq, *alert)]
 
     def _read_journal(self) -> None:
         """At the start, and when a reload may have changed what an alert is."""
@@ -111,24 +111,24 @@ class Ledger:
             for event in journal.read(journal.search(EventQuery({kind: None}), 1))
             if "covers" in event["data"]
         ]
-        alerts = journal.search(EventQuery(self.alert_kinds(), before=before), MOST_ALERTS)
+        alerts = journal.search(EventQuery(self.alert_kinds(), before=before), MAX_ALERTS)
         later = EventQuery(dict.fromkeys(covering), after=alerts[-1] if alerts else 0, before=before)
-        self._open, self._followers, self._counts, self._revision = {}, {}, Counter(), 0
-        for event in journal.read({*alerts, *journal.search(later, 3 * MOST_ALERTS)}):
-            self._take(event)
+        self._open, self._covering, self._counts, self._revision = {}, {}, Counter(), 0
+        for event in journal.read({*alerts, *journal.search(later, 3 * MAX_ALERTS)}):
+            self._index(event)
         for event in self._recent.values():
-            self._take(event)
+            self._index(event)
 
-    def _take(self, event: Message) -> None:
+    def _index(self, event: Message) -> None:
         if (seq := event["seq"]) <= self._revision:
             return
         self._revision = seq
         if self._site.is_alert(event):
-            self._latest, self._open[seq] = seq, _facts(event)
+            self._latest, self._open[seq] = seq, _index_key(event)
             self._counts[event["camera"]] += 1
         for covered in _covered(event):
-            (followers := self._followers.setdefault(covered, [])).append(seq)
-            del followers[MOST_FOLLOWERS - 1 : -1]
+            (followers := self._covering.setdefault(covered, [])).append(seq)
+            del followers[MAX_COVERING - 1 : -1]
             if event["kind"] == ACKNOWLEDGED:
                 self._close(covered)
 
@@ -136,11 +136,11 @@ class Ledger:
         if alert := self._open.pop(seq, None):
             self._counts[alert[1]] -= 1
 
-    def _forget(self, first_seq: int) -> None:
+    def _evict(self, first_seq: int) -> None:
         """What retention has dropped, and what is past our own limits."""
-        while self._open and ((seq := next(iter(self._open))) < first_seq or len(self._open) > MOST_ALERTS):
+        while self._open and ((seq := next(iter(self._open))) < first_seq or len(self._open) > MAX_ALERTS):
             self._close(seq)
-        for table, most in ((self._followers, MOST_ALERTS), (self._recent, MOST_RECENT)):
+        for table, most in ((self._covering, MAX_ALERTS), (self._recent, MAX_RECENT)):
             while table and ((seq := next(iter(table))) < first_seq or len(table) > most):
                 del table[seq]
 
@@ -150,9 +150,9 @@ def _covered(event: Message) -> Iterable[int]:
     return [each for each in covers if isinstance(each, int)] if isinstance(covers, list) else ()
 
 
-def _brief(event: Message) -> dict[str, Any]:
+def _without_covers(event: Message) -> dict[str, Any]:
     return {**event, "data": {key: value for key, value in event["data"].items() if key != "covers"}}
 
 
-def _facts(event: Message) -> tuple[str, str, float]:
+def _index_key(event: Message) -> tuple[str, str, float]:
     return event["kind"], event["camera"], event["wall"]

@@ -1,4 +1,4 @@
-"""What the page asks for and does, over HTTP."""
+"""The page's HTTP API: cameras, flows, events and their media."""
 
 import asyncio
 import math
@@ -13,26 +13,26 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from streamscene.bus.journal import MAX_SEQ, EventQuery, JournalReader
 from streamscene.monitor.web import media
-from streamscene.monitor.web.alerts import Ledger
+from streamscene.monitor.web.alerts import AlertIndex
 from streamscene.monitor.web.flows import Flows
 from streamscene.monitor.web.site_state import SiteState
 from streamscene.values.messages import Message
 
-ACKNOWLEDGE_PATIENCE_S, POLL_S = 20.0, 0.03
-EDITS_AT_ONCE = 2
+ACKNOWLEDGE_TIMEOUT_S, POLL_S = 20.0, 0.03
+MAX_CONCURRENT_EDITS = 2
 """Each holds a thread until its camera answers, and the lists need the others."""
-CAMERAS_IN_MEMORY = 16
-KEEP = {"Cache-Control": "private, max-age=86400"}
+MAX_CACHED_CAMERAS = 16
+CACHE_HEADERS = {"Cache-Control": "private, max-age=86400"}
 
 Seq = Annotated[int, Field(ge=0, le=MAX_SEQ)]
-F = TypeVar("F", bound="Form")
+F = TypeVar("F", bound="RequestModel")
 
 
-class Form(BaseModel):
+class RequestModel(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
-class Filter(Form):
+class EventFilter(RequestModel):
     camera: str | None = None
     kind: str | None = None
     """By default the alerts, and with `*` all events."""
@@ -44,7 +44,7 @@ class Filter(Form):
     limit: int = Field(50, ge=1, le=200)
 
 
-class Edit(Form):
+class FlowEdit(RequestModel):
     camera: str
     flow: int = Field(ge=1, le=MAX_SEQ)
     action: Literal["name", "forbid", "allow"]
@@ -52,10 +52,10 @@ class Edit(Form):
 
 
 class Api:
-    def __init__(self, site: SiteState, journal: JournalReader, ledger: Ledger) -> None:
-        self._site, self._journal, self._ledger = site, journal, ledger
-        self._flows = lru_cache(CAMERAS_IN_MEMORY)(partial(Flows, site, journal))
-        self._editing = asyncio.Semaphore(EDITS_AT_ONCE)
+    def __init__(self, site: SiteState, journal: JournalReader, alerts: AlertIndex) -> None:
+        self._site, self._journal, self._alerts = site, journal, alerts
+        self._flows = lru_cache(MAX_CACHED_CAMERAS)(partial(Flows, site, journal))
+        self._editing = asyncio.Semaphore(MAX_CONCURRENT_EDITS)
         self._acknowledging = asyncio.Lock()
 
     def routes(self) -> list[web.RouteDef]:
@@ -71,7 +71,7 @@ class Api:
             web.post("/api/acknowledge", self.acknowledge),
             web.get(f"{event}/snapshot", self.snapshot),
             web.get(f"{event}/thumbnail", self.thumbnail),
-            web.get(f"{event}/clip", self.clip),
+            web.get(f"{event}/video", self.video),
         ]
 
     async def cameras(self, request: web.Request) -> web.Response:
@@ -90,7 +90,7 @@ class Api:
         return json(await asyncio.to_thread(self._flows(self._camera(request.query.get("camera"))).report))
 
     async def edit(self, request: web.Request) -> web.Response:
-        edit = filled(Edit, await request.read())
+        edit = parse_request(FlowEdit, await request.read())
         camera, act = self._camera(edit.camera), self._site.store.request
         async with self._editing:
             await asyncio.to_thread(act, camera, "phases", edit.action, flow=edit.flow, name=edit.name)
@@ -101,41 +101,42 @@ class Api:
         return json(await asyncio.to_thread(self._journal.kinds))
 
     async def events(self, request: web.Request) -> web.Response:
-        wanted = filled(Filter, dict(request.query))
+        wanted = parse_request(EventFilter, dict(request.query))
         search = await self._search(wanted)
-        found = await asyncio.to_thread(self._ledger.search, search, wanted.limit + 1, wanted.open)
+        found = await asyncio.to_thread(self._alerts.search, search, wanted.limit + 1, wanted.open)
         return json({"events": found[: wanted.limit], "more": len(found) > wanted.limit})
 
     async def acknowledge(self, request: web.Request) -> web.Response:
         """Answers once it is in the journal."""
-        search = await self._search(filled(Filter, await request.read()))
+        search = await self._search(parse_request(EventFilter, await request.read()))
         async with self._acknowledging:  # Or two operators would both acknowledge the same alert.
-            events = await asyncio.to_thread(self._ledger.acknowledgements, search)
+            events = await asyncio.to_thread(self._alerts.acknowledgements, search)
             self._site.posted.extend(events)
-            deadline = time.monotonic() + ACKNOWLEDGE_PATIENCE_S
-            while events and self._ledger.summary["revision"] < (events[-1]["seq"] or MAX_SEQ):
+            deadline = time.monotonic() + ACKNOWLEDGE_TIMEOUT_S
+            while events and self._alerts.summary["revision"] < (events[-1]["seq"] or MAX_SEQ):
                 if time.monotonic() > deadline:
                     raise web.HTTPServiceUnavailable(text="the service is busy, and will note this later")
                 await asyncio.sleep(POLL_S)
-                await asyncio.to_thread(self._ledger.refresh)
+                await asyncio.to_thread(self._alerts.refresh)
         return json({"acknowledged": sum(len(event["data"]["covers"]) for event in events)})
 
     async def snapshot(self, request: web.Request) -> web.Response:
-        return _jpeg(await asyncio.to_thread(self._snapshot, int(request.match_info["seq"])), KEEP)
+        return _jpeg(await asyncio.to_thread(self._snapshot, int(request.match_info["seq"])), CACHE_HEADERS)
 
     async def thumbnail(self, request: web.Request) -> web.Response:
         event = await self._event(request)
         small = await asyncio.to_thread(lambda: media.thumbnail(self._snapshot(event["seq"]), event))
-        return _jpeg(small, KEEP)
+        return _jpeg(small, CACHE_HEADERS)
 
-    async def clip(self, request: web.Request) -> web.FileResponse:
+    async def video(self, request: web.Request) -> web.FileResponse:
         event = await self._event(request)
-        folders = [self._site.store.folder]
-        if (health := self._site.cameras.get(event["camera"])) and health.listing.clip_folder:
-            folders.append(health.listing.clip_folder)
-        if path := await asyncio.to_thread(media.clip_of, event, folders):
+        attachment, folders = self._site.attachments.get(event["kind"]), [self._site.store.folder]
+        if (health := self._site.cameras.get(event["camera"])) and event["kind"] in health.info.folders:
+            folders.append(health.info.folders[event["kind"]])
+        pattern = attachment.video if attachment else None
+        if pattern and (path := await asyncio.to_thread(media.video_path, event, pattern, folders)):
             return web.FileResponse(path, headers={"Content-Type": "video/mp4"})
-        raise web.HTTPNotFound(text="the clip is no longer kept, or is on another machine")
+        raise web.HTTPNotFound(text="the video is no longer kept, or is on another machine")
 
     def _camera(self, name: str | None) -> str:
         if name not in self._site.cameras:
@@ -150,20 +151,20 @@ class Api:
 
     async def _event(self, request: web.Request) -> Message:
         for event in (
-            await asyncio.to_thread(self._ledger.events, [int(request.match_info["seq"])])
+            await asyncio.to_thread(self._alerts.events, [int(request.match_info["seq"])])
         ).values():
             return event
         raise web.HTTPNotFound(text="the journal has no such event")
 
-    async def _search(self, wanted: Filter) -> EventQuery:
-        kinds: Mapping[str, Any] = self._ledger.alert_kinds(wanted.camera)
+    async def _search(self, wanted: EventFilter) -> EventQuery:
+        kinds: Mapping[str, Any] = self._alerts.alert_kinds(wanted.camera)
         if wanted.kind:
             named = await asyncio.to_thread(self._journal.kinds) if wanted.kind == "*" else [wanted.kind]
             kinds = dict.fromkeys(named, None if wanted.camera is None else [wanted.camera])
         return EventQuery(kinds, wanted.after, wanted.before, wanted.start, wanted.end)
 
 
-def filled(form: type[F], given: bytes | dict[str, str]) -> F:
+def parse_request(form: type[F], given: bytes | dict[str, str]) -> F:
     try:
         return form.model_validate_json(given) if isinstance(given, bytes) else form.model_validate(given)
     except ValidationError as error:

@@ -1,4 +1,4 @@
-"""The page's routes."""
+"""The aiohttp application: routes, middleware and background tasks."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -11,28 +11,28 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from streamscene.bus.journal import JournalReader
 from streamscene.monitor.draw import colours
-from streamscene.monitor.web.alerts import Ledger
-from streamscene.monitor.web.api import Api, Form, filled, json
-from streamscene.monitor.web.auth import Guard, confine
+from streamscene.monitor.web.alerts import AlertIndex
+from streamscene.monitor.web.api import Api, RequestModel, json, parse_request
+from streamscene.monitor.web.auth import Authenticator, add_security_headers
 from streamscene.monitor.web.metrics import VERSION, registry_of
 from streamscene.monitor.web.site_state import SiteState
-from streamscene.monitor.web.websocket import Audience
+from streamscene.monitor.web.websocket import Broadcaster
 from streamscene.values.errors import StreamsceneError
 
 STATIC = Path(__file__).with_name("static")
-MOST_BODY_BYTES = 1 << 14
-AUDIENCE = web.AppKey("audience", Audience)
+MAX_BODY_BYTES = 1 << 14
+BROADCASTER = web.AppKey("audience", Broadcaster)
 
 
-class Login(Form):
+class Login(RequestModel):
     token: str
 
 
-def application(site: SiteState, journal: JournalReader, guard: Guard) -> web.Application:
+def application(site: SiteState, journal: JournalReader, auth: Authenticator) -> web.Application:
     """Call it on the loop that is to run it."""
-    ledger = Ledger(site, journal)
-    audience = Audience(site, ledger)
-    registry = registry_of(site, lambda: len(audience.viewers))
+    alerts = AlertIndex(site, journal)
+    broadcaster = Broadcaster(site, alerts)
+    registry = registry_of(site, lambda: len(broadcaster.viewers))
 
     async def page(_: web.Request) -> web.FileResponse:
         return web.FileResponse(STATIC / "index.html")
@@ -46,29 +46,32 @@ def application(site: SiteState, journal: JournalReader, guard: Guard) -> web.Ap
         return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_LATEST})
 
     async def about(_: web.Request) -> web.Response:
-        facts = {"version": VERSION, "journal": site.journal.id, "locked": guard.locked}
+        facts: dict[str, object] = {"version": VERSION, "journal": site.journal.id, "locked": auth.locked}
+        facts["attachments"] = {kind: each._asdict() for kind, each in site.attachments.items()}
         return json(facts | {"last_seq": site.journal.last_seq, "colours": colours.palettes()})
 
     async def login(request: web.Request) -> web.Response:
-        if not guard.is_token(filled(Login, await request.read()).token):
+        if not auth.is_token(parse_request(Login, await request.read()).token):
             raise web.HTTPForbidden(text="that is not the token")
-        guard.begin_session(request, response := json({}))
+        auth.begin_session(request, response := json({}))
         return response
 
     async def logout(_: web.Request) -> web.Response:
-        guard.end_session(response := json({}))
+        auth.end_session(response := json({}))
         return response
 
     async def live(request: web.Request) -> web.WebSocketResponse:
-        return await audience.serve(request, partial(guard.admits, request))
+        return await broadcaster.serve(request, partial(auth.is_authorised, request))
 
-    async def informing(_: web.Application) -> AsyncIterator[None]:
-        tasks = [asyncio.create_task(each) for each in (audience.inform(), audience.follow_alerts())]
+    async def background_tasks(_: web.Application) -> AsyncIterator[None]:
+        tasks = [
+            asyncio.create_task(each) for each in (broadcaster.broadcast_status(), broadcaster.poll_alerts())
+        ]
         yield
         for task in tasks:
             task.cancel()
 
-    app = web.Application(middlewares=[guard.check, _explained], client_max_size=MOST_BODY_BYTES)
+    app = web.Application(middlewares=[auth.check, _conflict_errors], client_max_size=MAX_BODY_BYTES)
     app.add_routes(
         [
             web.get("/", page, name="page"),
@@ -79,12 +82,12 @@ def application(site: SiteState, journal: JournalReader, guard: Guard) -> web.Ap
             web.post("/api/logout", logout),
             web.get("/api/about", about),
             web.get("/api/live", live),
-            *Api(site, journal, ledger).routes(),
+            *Api(site, journal, alerts).routes(),
         ]
     )
-    app[AUDIENCE] = audience
-    app.on_response_prepare.append(confine)
-    app.cleanup_ctx.append(informing)
+    app[BROADCASTER] = broadcaster
+    app.on_response_prepare.append(add_security_headers)
+    app.cleanup_ctx.append(background_tasks)
     return app
 
 
@@ -93,7 +96,7 @@ async def _static(request: web.Request) -> web.FileResponse:
 
 
 @web.middleware
-async def _explained(request: web.Request, handler: Handler) -> web.StreamResponse:
+async def _conflict_errors(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
         return await handler(request)
     except StreamsceneError as error:

@@ -1,4 +1,4 @@
-"""Who gets an answer: the checks of Host, Origin and token, and the headers that confine the page."""
+"""Authentication: bearer token or signed session cookie, Host and Origin checks, and security headers."""
 
 import hmac
 import socket
@@ -22,11 +22,11 @@ HEADERS = {
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
-_OPEN = frozenset({"page", "static", "health", "login"})
+_PUBLIC_ROUTES = frozenset({"page", "static", "health", "login"})
 """The routes that tell nothing of the site."""
 
 
-class Guard:
+class Authenticator:
     def __init__(self, settings: Web, port: int) -> None:
         self._token, self._hosts = settings.token, settings.hosts
         self._loopback = settings.address.loopback
@@ -43,15 +43,17 @@ class Guard:
     @web.middleware
     async def check(self, request: web.Request, handler: Handler) -> web.StreamResponse:
         host, origin = request.headers.get("Host", "").lower(), request.headers.get("Origin")
-        if not self._is_ours(host):
+        if not self._is_allowed_host(host):
             raise web.HTTPForbidden(text="this Host is not known here: add it to `hosts` under [web]")
         if origin is not None and origin.lower().partition("://")[2] not in {host, *self._hosts}:
             raise web.HTTPForbidden(text="requests from other sites are refused")
-        if getattr(request.match_info.route.resource, "name", None) not in _OPEN and not self.admits(request):
+        if getattr(
+            request.match_info.route.resource, "name", None
+        ) not in _PUBLIC_ROUTES and not self.is_authorised(request):
             raise web.HTTPUnauthorized(text="a token is needed", headers={"WWW-Authenticate": "Bearer"})
         return await handler(request)
 
-    def admits(self, request: web.Request) -> bool:
+    def is_authorised(self, request: web.Request) -> bool:
         scheme, _, given = request.headers.get("Authorization", "").partition(" ")
         if not self.locked or (scheme.lower() == "bearer" and self.is_token(given)):
             return True
@@ -79,8 +81,8 @@ class Guard:
     def _signed(self, text: str) -> str:
         return hmac.new(str(self._token).encode(), ascii(text).encode(), "sha256").hexdigest()
 
-    def _is_ours(self, host: str) -> bool:
-        """Another site can point its own name at us, but it cannot lend a page a bare address."""
+    def _is_allowed_host(self, host: str) -> bool:
+        """Against DNS rebinding, which needs a host name: an IP address cannot be rebound."""
         try:
             name = urlsplit(f"//{host}").hostname or ""
             return name in self._names or ip_address(name).is_loopback or not self._loopback
@@ -88,7 +90,7 @@ class Guard:
             return False
 
 
-async def confine(_: web.Request, response: web.StreamResponse) -> None:
+async def add_security_headers(_: web.Request, response: web.StreamResponse) -> None:
     response.headers.update(HEADERS)
     response.headers.setdefault("Cache-Control", "no-cache, private")
     response.headers["Server"] = "streamscene"

@@ -99,7 +99,7 @@ class Flows:
     def _caught_up(self) -> History:
         if self._history is None or time.monotonic() > self._reread_at:
             health = self._site.cameras.get(self._camera)
-            self._history = History((), (), live=bool(health and health.listing.live))
+            self._history = History((), (), live=bool(health and health.info.live))
             self._cursor, self._reread_at = 0, time.monotonic() + REREAD_S
         # A bound keeps an event that is written between two kinds' searches from being passed over.
         through = self._journal.last_seq()

@@ -1,4 +1,4 @@
-"""How one camera is doing, as its messages tell."""
+"""One camera's health and counters, derived from its messages."""
 
 import math
 import time
@@ -11,14 +11,14 @@ from streamscene.monitor.web.observer import CameraInfo
 from streamscene.values.messages import Message
 from streamscene.values.shapes import OVERLAY
 
-SILENT_S, SILENT_FRAMES = 5.0, 3
+STALL_TIMEOUT_S, STALL_FRAMES = 5.0, 3
 """A camera that gives no frame for longer than both has stalled."""
 FAULT_S = 120.0
 """A failing stage reports once a minute, so after this long it has recovered."""
-MOST_KINDS = 100
+MAX_KINDS = 100
 
 
-class Stats(msgspec.Struct):
+class CameraStats(msgspec.Struct):
     """The data of `camera.stats`."""
 
     fps: float
@@ -27,25 +27,25 @@ class Stats(msgspec.Struct):
     stage_ms: dict[str, float] = {}
 
 
-class Health:
+class CameraHealth:
     """The hub's thread writes it, and the page's reads it."""
 
-    def __init__(self, listing: CameraInfo) -> None:
-        self.listing = listing
+    def __init__(self, info: CameraInfo) -> None:
+        self.info = info
         self.state: dict[str, Message] = {}
         """The latest message of each kind of state."""
-        self.heard = -math.inf
+        self.last_message_at = -math.inf
         """When the last came, on the monotonic clock."""
         self.frames = self.dropped = 0
-        self.events = Counter(dict.fromkeys(("camera.down", "stage.failed", *listing.alerts), 0))
+        self.events = Counter(dict.fromkeys(("camera.down", "stage.failed", *info.alerts), 0))
         self.faults: dict[str, tuple[float, str]] = {}
-        self._stats, self._stats_at = Stats(0, 0), (math.inf, 0.0)
-        self._link, self._reason, self._since = "starting", "", time.time()
+        self._stats, self._stats_at = CameraStats(0, 0), (math.inf, 0.0)
+        self._connection, self._reason, self._since = "starting", "", time.time()
 
-    def count(self, report: Message) -> None:
-        """Take a `camera.stats`, whose figures start again with the process."""
+    def on_stats(self, report: Message) -> None:
+        """Take a `camera.stats`, whose counters restart with the worker."""
         try:
-            stats = msgspec.convert(report["data"], Stats)
+            stats = msgspec.convert(report["data"], CameraStats)
         except msgspec.ValidationError:  # A plugin may publish any kind.
             return
         before, (frame, stream_time) = self._stats, self._stats_at
@@ -58,37 +58,37 @@ class Health:
         for removed in before.stage_ms.keys() - stats.stage_ms.keys():
             self.state.pop(OVERLAY + removed, None)
         self._stats, self._stats_at = stats, (report["frame"], report["time"])
-        self.become("up")  # A file never says that it is up, and a plugin's source need not.
+        self.set_status("up")  # A file never says that it is up, and a plugin's source need not.
 
-    def note(self, event: Message) -> None:
+    def on_event(self, event: Message) -> None:
         kind, data = event["kind"], event["data"]
-        listed = kind in self.events or kind in self.listing.alerts or len(self.events) < MOST_KINDS
+        listed = kind in self.events or kind in self.info.alerts or len(self.events) < MAX_KINDS
         self.events[kind if listed else "other"] += 1
         if kind == "camera.up":
-            self.heard = time.monotonic()
-            self.become("up")
+            self.last_message_at = time.monotonic()
+            self.set_status("up")
         elif kind == "camera.down":
-            self.become("down", str(data.get("reason", "")))
+            self.set_status("down", str(data.get("reason", "")))
         elif kind == "stage.failed":
             self.faults[str(data.get("stage"))] = time.monotonic(), str(data.get("reason"))
 
-    def become(self, link: str, reason: str = "") -> None:
-        if link != self._link:
+    def set_status(self, connection: str, reason: str = "") -> None:
+        if connection != self._connection:
             self._since = time.time()
-        self._link, self._reason = link, reason
+        self._connection, self._reason = connection, reason
 
     @property
     def status(self) -> str:
         """One of starting, up, stalled, down and ended."""
-        if self._link == "up":
-            patience_s = max(SILENT_S, SILENT_FRAMES / (self._stats.fps or math.inf))
-            return "up" if time.monotonic() - self.heard < patience_s else "stalled"
-        return self._link
+        if self._connection == "up":
+            timeout_s = max(STALL_TIMEOUT_S, STALL_FRAMES / (self._stats.fps or math.inf))
+            return "up" if time.monotonic() - self.last_message_at < timeout_s else "stalled"
+        return self._connection
 
     @property
     def seen(self) -> float:
         """The Unix time of its last frame by this machine's clock, or 0."""
-        return max(0.0, time.time() - time.monotonic() + self.heard)
+        return max(0.0, time.time() - time.monotonic() + self.last_message_at)
 
     @property
     def fps(self) -> float:
@@ -112,8 +112,8 @@ class Health:
     def summary(self) -> dict[str, Any]:
         status, field, now = self.status, self.state.get("flow.field"), time.monotonic()
         return {
-            "name": self.listing.name,
-            "live": self.listing.live,
+            "name": self.info.name,
+            "live": self.info.live,
             "status": status,
             "reason": self._reason,
             "since": round(self.seen if status == "stalled" else self._since),

@@ -1,4 +1,4 @@
-"""The files that belong to an event: its snapshot and its clip."""
+"""An event's media files: the thumbnail of its snapshot, and the path of an attached video."""
 
 import re
 from collections.abc import Iterable
@@ -8,13 +8,12 @@ from typing import Any
 import cv2
 import numpy as np
 
-from streamscene.monitor.draw.colours import ALERT, PAPER
+from streamscene.monitor.draw.colours import ALERT, WHITE
 from streamscene.monitor.preview import small_jpeg
 from streamscene.values.messages import Message
 
 THUMBNAIL_PX = 480
 CROP_SHARE = 0.55
-_CLIP = re.compile(r"clip-\d+-\w+\.mp4", re.ASCII)
 
 
 def thumbnail(snapshot: bytes, event: Message) -> bytes | None:
@@ -28,7 +27,7 @@ def thumbnail(snapshot: bytes, event: Message) -> bytes | None:
             radius = max(2, round(0.06 * size.max()))
             # A position is where the object meets the ground.
             centre = np.clip([x, y - radius / 2], 0, size).astype(int)
-            for colour, width in ((PAPER, 2 + radius // 16), (ALERT, 1 + radius // 24)):
+            for colour, width in ((WHITE, 2 + radius // 16), (ALERT, 1 + radius // 24)):
                 cv2.circle(picture, centre.tolist(), radius, colour, width, cv2.LINE_AA)
             span = np.ceil(np.minimum(size, CROP_SHARE * size.max() * np.array([1, 10 / 16]))).astype(int)
             left, top = np.clip(centre - span // 2, 0, size - span)
@@ -36,14 +35,14 @@ def thumbnail(snapshot: bytes, event: Message) -> bytes | None:
     return small_jpeg(picture, THUMBNAIL_PX)
 
 
-def clip_of(event: Message, folders: Iterable[Path]) -> Path | None:
-    """Any stage may emit any path. So it counts only if it is named as a clip, and lies where clips go."""
+def video_path(event: Message, pattern: str, folders: Iterable[Path]) -> Path | None:
+    """Any stage may emit any path, so it is served only if its name matches and it lies in `folders`."""
     given = event["data"].get("path")
-    if event["kind"] != "clip.saved" or not isinstance(given, str):
+    if not isinstance(given, str):
         return None
     try:
         path = Path(given).resolve(strict=True)
     except (OSError, ValueError, RuntimeError):
         return None
     inside = any(path.is_relative_to(folder.resolve()) for folder in folders)
-    return path if inside and _CLIP.fullmatch(path.name) and path.is_file() else None
+    return path if inside and re.fullmatch(pattern, path.name, re.ASCII) and path.is_file() else None

@@ -1,4 +1,4 @@
-"""The site's figures for Prometheus, worked out when they are asked for."""
+"""Prometheus metrics, computed at each scrape."""
 
 from collections.abc import Callable, Iterator
 from importlib.metadata import version
@@ -7,12 +7,12 @@ from prometheus_client import CollectorRegistry, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from streamscene.monitor.web.health import Health
+from streamscene.monitor.web.health import CameraHealth
 from streamscene.monitor.web.site_state import SiteState
 
 VERSION = version("streamscene")
 
-_PER_CAMERA: dict[str, tuple[str, Callable[[Health], float]]] = {
+_PER_CAMERA: dict[str, tuple[str, Callable[[CameraHealth], float]]] = {
     "up": ("Whether it gives frames.", lambda camera: camera.status == "up"),
     "fps": ("Frames processed per second.", lambda camera: camera.fps),
     "last_frame_timestamp_seconds": ("When its last frame came, or 0.", lambda camera: camera.seen),
@@ -23,7 +23,7 @@ _PER_CAMERA: dict[str, tuple[str, Callable[[Health], float]]] = {
 }
 
 
-class _Figures(Collector):
+class _SiteCollector(Collector):
     def __init__(self, site: SiteState, viewers: Callable[[], int]) -> None:
         self._site, self._viewers = site, viewers
 
@@ -45,7 +45,7 @@ class _Figures(Collector):
                 stages.add_metric([name, stage], spent_ms / 1e3)
             for event, count in dict(camera.events).items():
                 events.add_metric([name, event], count)
-                if event in camera.listing.alerts:
+                if event in camera.info.alerts:
                     alerts.add_metric([name, event], count)
         yield from (stages, events, alerts)
         yield GaugeMetricFamily("streamscene_healthy", "Whether /healthz passes.", not self._site.problem)
@@ -57,6 +57,6 @@ class _Figures(Collector):
 
 def registry_of(site: SiteState, viewers: Callable[[], int]) -> CollectorRegistry:
     registry = CollectorRegistry()
-    registry.register(_Figures(site, viewers))
+    registry.register(_SiteCollector(site, viewers))
     ProcessCollector(registry=registry)
     return registry

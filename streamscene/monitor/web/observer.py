@@ -1,8 +1,9 @@
-"""What the hub tells the page, and asks of it."""
+"""The observer interface through which the hub informs the page."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
+from streamscene.values.attachments import Attachment
 from streamscene.values.messages import Message
 
 if TYPE_CHECKING:
@@ -18,12 +19,14 @@ class CameraInfo(NamedTuple):
     live: bool
     alerts: frozenset[str]
     """The kinds of event that are its alerts."""
-    clip_folder: "Path | None" = None
-    """Where its clips go, if not into the state directory."""
+    attachments: Mapping[str, Attachment] = {}
+    """By kind of event, as the stages declare them."""
+    folders: Mapping[str, "Path"] = {}
+    """By kind of event: where its files go, if not into the state directory."""
 
 
 class HubObserver:
-    """This one stands for no page. No method may wait, and all but `on_preview` run on the hub's thread."""
+    """The default does nothing. No method may block, and all but `on_preview` run on the hub's thread."""
 
     def set_cameras(self, cameras: Iterable[CameraInfo]) -> None:
         """These are the cameras from now on."""
@@ -31,7 +34,7 @@ class HubObserver:
     def on_messages(self, messages: list[Message]) -> None: ...
 
     def on_source_ended(self, camera: str, error: str | None) -> None:
-        """Its source has no more to give."""
+        """The camera's source has ended."""
 
     def preview_quality(self, camera: str) -> "Quality | None":
         return None
@@ -39,5 +42,5 @@ class HubObserver:
     def on_preview(self, camera: str, picture: "Preview") -> None: ...
 
     def poll_events(self) -> list[Message]:
-        """The hub's loop is alive. Gives the events that operators have made, for the hub to send."""
+        """Return the operators' events for the hub to send. Each call also shows that the hub is alive."""
         return []

@@ -1,4 +1,4 @@
-"""Serving the page on a thread and a loop of its own, so that it delays neither the hub nor a camera."""
+"""The web server, on its own thread and event loop, so that it delays neither the hub nor a camera."""
 
 import asyncio
 import errno
@@ -15,17 +15,18 @@ from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
 from streamscene.bus.journal import JournalReader
-from streamscene.monitor.web.app import AUDIENCE, application
-from streamscene.monitor.web.auth import Guard
-from streamscene.monitor.web.settings import Web, authority
+from streamscene.monitor.web.app import BROADCASTER, application
+from streamscene.monitor.web.auth import Authenticator
+from streamscene.monitor.web.settings import Web
 from streamscene.monitor.web.site_state import SiteState
-from streamscene.monitor.web.websocket import Audience
+from streamscene.monitor.web.websocket import Broadcaster
+from streamscene.system.host_port import HostPort
 from streamscene.values.errors import StreamsceneError
 
-MOST_CONNECTIONS = 300
+MAX_CONNECTIONS = 300
 GRACE_S = 0.1
-CLOSE_PATIENCE_S = 3.0
-SENDERS_FAULTS = HttpProcessingError, web.RequestPayloadError, ConnectionError
+CLOSE_TIMEOUT_S = 3.0
+CLIENT_ERRORS = HttpProcessingError, web.RequestPayloadError, ConnectionError
 
 log = logging.getLogger(__name__)
 
@@ -37,13 +38,17 @@ def serving(site: SiteState, settings: Web) -> Iterator[str]:
     stop: Future[None] = Future()
 
     async def serve() -> None:
-        app = application(site, journal, Guard(settings, port))
+        app = application(site, journal, Authenticator(settings, port))
         runner = web.AppRunner(
-            app, access_log=None, logger=_Quiet(__name__), shutdown_timeout=GRACE_S, auto_decompress=False
+            app,
+            access_log=None,
+            logger=_ClientErrorFilter(__name__),
+            shutdown_timeout=GRACE_S,
+            auto_decompress=False,
         )
         await runner.setup()
         assert runner.server
-        admit = partial(_admit, runner.server, app[AUDIENCE])
+        admit = partial(_accept, runner.server, app[BROADCASTER])
         with closing(await asyncio.get_running_loop().create_server(admit, sock=listener)):
             started.set_result(None)
             await asyncio.wrap_future(stop)
@@ -65,16 +70,16 @@ def serving(site: SiteState, settings: Web) -> Iterator[str]:
         started.result()
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(settings.address.host, settings.address.host)
         try:
-            yield f"http://{authority(settings.address._replace(host=host, port=port))}/"
+            yield f"http://{HostPort(host, port)}/"
         finally:
             stop.set_result(None)
-            thread.join(CLOSE_PATIENCE_S)
+            thread.join(CLOSE_TIMEOUT_S)
 
 
-def _admit(server: web.Server, audience: Audience) -> web.RequestHandler:
-    """Make room for a connection, so that idle ones cannot take the descriptors that the hub needs."""
-    if (excess := len(connections := server.connections) + 1 - MOST_CONNECTIONS) > 0:
-        spared = {viewer.transport for viewer in audience.viewers}
+def _accept(server: web.Server, broadcaster: Broadcaster) -> web.RequestHandler:
+    """Evict the oldest connections over the limit, so that idle ones cannot use up the file descriptors."""
+    if (excess := len(connections := server.connections) + 1 - MAX_CONNECTIONS) > 0:
+        spared = {viewer.transport for viewer in broadcaster.viewers}
         for oldest in [each.transport for each in connections if each.transport not in spared][:excess]:
             if oldest:
                 oldest.abort()
@@ -96,13 +101,13 @@ def listen(settings: Web) -> socket.socket:
             ),
             errno.EADDRNOTAVAIL: "that is not an address of this machine",
         }.get(error.errno or 0, os.strerror(error.errno or 0))
-    raise StreamsceneError(f"cannot serve the page on {authority(address)}: {reason}")
+    raise StreamsceneError(f"cannot serve the page on {address}: {reason}")
 
 
-class _Quiet(logging.Logger):
+class _ClientErrorFilter(logging.Logger):
     """A request that is not HTTP is the sender's fault, and must not fill the log with tracebacks."""
 
     def handle(self, record: logging.LogRecord) -> None:
         error = record.exc_info[1] if record.exc_info else None
-        if record.levelno >= logging.WARNING and not isinstance(error, SENDERS_FAULTS):
+        if record.levelno >= logging.WARNING and not isinstance(error, CLIENT_ERRORS):
             log.handle(record)

@@ -1,22 +1,21 @@
-"""Where the page is served, and who may see it."""
+"""The web server's settings: address, token and allowed hosts."""
 
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from urllib.parse import urlsplit
 
-from streamscene.bus.address import Address
+from streamscene.system.host_port import HostPort
 from streamscene.values.errors import StreamsceneError
 
-DEFAULT = Address("127.0.0.1", 8650)
+DEFAULT = HostPort("127.0.0.1", 8650)
 TOKEN_VARIABLE = "STREAMSCENE_WEB_TOKEN"
 TOKEN_LENGTHS = range(16, 1025)
 
 
 @dataclass(frozen=True)
 class Web:
-    address: Address = DEFAULT
+    address: HostPort = DEFAULT
     token: str | None = field(default=None, repr=False)
     hosts: frozenset[str] = frozenset()
     """Further names by which it is reached, in lower case."""
@@ -32,26 +31,13 @@ class Web:
         return web
 
 
-def parse_address(text: str) -> Address:
+def parse_address(text: str) -> HostPort:
     """From PORT, HOST or HOST:PORT. Port 0 is any free one."""
     text = text.strip().removeprefix("http://").removesuffix("/")
-    if text.isdecimal():
-        text = f":{text}"
-    elif text.count(":") > 1 and "[" not in text:
-        text = f"[{text}]"
     try:
-        parts = urlsplit(f"//{text}")
-        if parts.netloc == text and parts.username is None:
-            host = {None: DEFAULT.host, "localhost": DEFAULT.host, "*": "0.0.0.0"}.get(parts.hostname)
-            return Address(host or str(parts.hostname), DEFAULT.port if parts.port is None else parts.port)
-    except ValueError:
-        pass
-    # The text is not repeated: it may be a camera's URL, given in the wrong place.
-    raise StreamsceneError(f"the page's address is PORT, HOST or HOST:PORT, such as {authority(DEFAULT)}")
-
-
-def authority(address: Address) -> str:
-    return str(address).removeprefix("tcp://")
+        return HostPort.parse(text, host=DEFAULT.host, port=DEFAULT.port).without_alias()
+    except ValueError:  # The text is not repeated: it may be a camera's URL, given in the wrong place.
+        raise StreamsceneError(f"the page's address is PORT, HOST or HOST:PORT, such as {DEFAULT}") from None
 
 
 def _host(text: str) -> str:

@@ -1,4 +1,4 @@
-"""One browser's connection. It holds only the newest of everything, so a slow browser just sees less."""
+"""One WebSocket client, with backpressure: only the newest status and frames wait for a slow browser."""
 
 import asyncio
 import time
@@ -10,9 +10,9 @@ from aiohttp import web
 
 from streamscene.monitor.preview import Quality
 
-IN_FLIGHT = 2
+MAX_IN_FLIGHT = 2
 """The pictures of a camera that may be on their way. More would only grow old in the network's buffers."""
-EARLY = 0.6
+MIN_PERIOD_SHARE = 0.6
 STALLED_S = 10.0
 """A page that takes no picture for this long has hung, though its browser may still answer pings."""
 
@@ -26,7 +26,7 @@ class Viewer:
         self._in_flight: Counter[str] = Counter()
         self._due: dict[str, float] = {}
         self._sent_at: dict[str, float] = {}
-        self._stirred = asyncio.Event()
+        self._wake = asyncio.Event()
 
     @property
     def wants(self) -> dict[str, Quality]:
@@ -35,7 +35,7 @@ class Viewer:
         return {
             name: quality
             for name, quality in self.watching.items()
-            if self._in_flight[name] < IN_FLIGHT or self._sent_at[name] > since
+            if self._in_flight[name] < MAX_IN_FLIGHT or self._sent_at[name] > since
         }
 
     def watch(self, watching: dict[str, Quality]) -> None:
@@ -44,31 +44,33 @@ class Viewer:
 
     def offer_status(self, status: str) -> None:
         self._status = status
-        self._stirred.set()
+        self._wake.set()
 
     def offer_picture(self, camera: str, packet: bytes) -> None:
         """Another viewer may have asked the camera for more pictures than this one wants."""
         if (quality := self.watching.get(camera)) and (now := time.monotonic()) >= self._due.get(camera, 0):
-            self._pictures[camera], self._due[camera] = packet, now + EARLY / quality.fps
-            self._stirred.set()
+            self._pictures[camera], self._due[camera] = packet, now + MIN_PERIOD_SHARE / quality.fps
+            self._wake.set()
 
     def received(self, camera: str) -> None:
         if self._in_flight[camera]:
             self._in_flight[camera] -= 1
-            self._stirred.set()
+            self._wake.set()
 
-    async def feed(self, admitted: Callable[[], bool]) -> None:
+    async def feed(self, authorised: Callable[[], bool]) -> None:
         with suppress(ConnectionError):
-            while await self._stirred.wait():
-                self._stirred.clear()
+            while await self._wake.wait():
+                self._wake.clear()
                 if status := self._status:
-                    if not admitted():  # Its login has run out.
+                    if not authorised():  # Its login has run out.
                         await self.socket.close()
                         return
                     self._status = None
                     await self.socket.send_str(status)
                 for camera in list(self._pictures):
-                    if self._in_flight[camera] < IN_FLIGHT and (packet := self._pictures.pop(camera, None)):
+                    if self._in_flight[camera] < MAX_IN_FLIGHT and (
+                        packet := self._pictures.pop(camera, None)
+                    ):
                         self._in_flight[camera] += 1
                         self._sent_at[camera] = time.monotonic()
                         await self.socket.send_bytes(packet)

@@ -118,12 +118,14 @@ def test_a_clip_is_served_in_ranges_and_no_other_file_is(serve_page, tmp_path):
         path.write_bytes(b"0123456789")
     (link := folder / "clip-000002-frame9.mp4").symlink_to(outside)
     (seq,) = served.send(event("clip.saved", path=str(clip), covers=[]))
-    answer = served.fetch(f"/api/events/{seq}/clip", Range="bytes=2-4")
+    answer = served.fetch(f"/api/events/{seq}/video", Range="bytes=2-4")
     assert (answer.status, answer.body, answer.headers["Content-Type"]) == (206, b"234", "video/mp4")
     climbing = folder / "../../../.." / outside.name
     for path in (outside, link, climbing, served.hub.state.journal_path, "\0", folder / "clip-3-gone.mp4"):
         (seq,) = served.send(event("clip.saved", path=str(path), covers=[]))
-        assert served.fetch(f"/api/events/{seq}/clip").status == 404, path
+        assert served.fetch(f"/api/events/{seq}/video").status == 404, path
+    (seq,) = served.send(event("undeclared.saved", path=str(clip), covers=[]))
+    assert served.fetch(f"/api/events/{seq}/video").status == 404
 
 
 def test_metrics_follow_a_camera_through_a_restart(serve_page, monkeypatch):
@@ -147,15 +149,15 @@ def test_metrics_follow_a_camera_through_a_restart(serve_page, monkeypatch):
         ("alerts_total", "door", "flow.anomaly"): 1,
         ("events_total", "door", "camera.up"): 1,
     }
-    monkeypatch.setattr(health, "SILENT_S", 1e6)
+    monkeypatch.setattr(health, "STALL_TIMEOUT_S", 1e6)
     assert metrics(served).items() >= expected.items()
-    monkeypatch.setattr(health, "SILENT_S", 0)
+    monkeypatch.setattr(health, "STALL_TIMEOUT_S", 0)
     eventually(lambda: served.fetch("/api/cameras").json()[0]["status"] == "stalled")
     assert metrics(served)["camera_up", "door"] == metrics(served)["camera_fps", "door"] == 0
 
 
 def test_a_source_that_never_says_it_is_up_is_up_once_it_gives_frames(serve_page, monkeypatch):
-    monkeypatch.setattr(health, "SILENT_S", 1e6)
+    monkeypatch.setattr(health, "STALL_TIMEOUT_S", 1e6)
     served = serve_page()
     served.publish("flow.field", "yard", flows=[])
     served.publish("camera.stats", fps=25, dropped=0)

@@ -21,7 +21,7 @@ PRIVATE = ["/metrics", "/api/about", "/api/cameras", "/api/events", "/api/events
 def test_a_token_guards_all_that_tells_of_the_site(serve_page):
     served = serve_page(locked=True)
     served.send(alert())
-    others = ["live", "events/1/clip", "events/1/thumbnail", "background", "field", "flows", "nothing"]
+    others = ["live", "events/1/video", "events/1/thumbnail", "background", "field", "flows", "nothing"]
     for path in [*PRIVATE, *(f"/api/{each}?camera=door" for each in others)]:
         for given in ("", "Bearer wrong", "Bearer é", f"Basic {TOKEN}"):
             assert served.fetch(path, Authorization=given).status == 401, (path, given)

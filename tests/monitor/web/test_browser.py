@@ -21,7 +21,7 @@ PHONE = {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touc
 
 @pytest.fixture(autouse=True)
 def played_cameras_never_stall(monkeypatch):
-    monkeypatch.setattr(health, "SILENT_S", 1e6)
+    monkeypatch.setattr(health, "STALL_TIMEOUT_S", 1e6)
 
 
 def pixels(page):

@@ -20,7 +20,7 @@ import streamscene as ss
 from streamscene.bus import wire
 from streamscene.monitor.preview import Preview, PreviewEncoder, Quality, small_jpeg
 from streamscene.monitor.web import auth, health, server, viewer, websocket
-from streamscene.monitor.web.viewer import IN_FLIGHT
+from streamscene.monitor.web.viewer import MAX_IN_FLIGHT
 from streamscene.monitor.web.websocket import QUALITIES
 from streamscene.values.source import Moment
 from tests.clips import number_of, numbered, write_clip
@@ -134,7 +134,7 @@ def test_a_viewer_that_vanishes_without_closing_is_dropped(serve_page, monkeypat
 
 
 def test_a_page_that_hangs_costs_the_camera_nothing_until_it_takes_pictures_again(serve_page, monkeypatch):
-    monkeypatch.setattr(health, "SILENT_S", 1e6)
+    monkeypatch.setattr(health, "STALL_TIMEOUT_S", 1e6)
     monkeypatch.setattr(viewer, "STALLED_S", 0)
     monkeypatch.setattr(websocket, "STATUS_S", 0.05)
     served = serve_page()
@@ -146,7 +146,7 @@ def test_a_page_that_hangs_costs_the_camera_nothing_until_it_takes_pictures_agai
         await socket.send_json({"watch": {"door": "large"}})
         await until(lambda: served.site.qualities)
         await until(lambda: served.site.on_preview("door", picture) or not served.site.qualities)
-        for _ in range(IN_FLIGHT + 1):
+        for _ in range(MAX_IN_FLIGHT + 1):
             await socket.send_json({"received": "door"})
         await until(lambda: served.site.qualities)
 
@@ -154,7 +154,7 @@ def test_a_page_that_hangs_costs_the_camera_nothing_until_it_takes_pictures_agai
 
 
 def test_idle_connections_give_way_and_a_viewer_stays_until_its_login_runs_out(serve_page, monkeypatch):
-    monkeypatch.setattr(server, "MOST_CONNECTIONS", 3)
+    monkeypatch.setattr(server, "MAX_CONNECTIONS", 3)
     monkeypatch.setattr(websocket, "STATUS_S", 0.05)
     served = serve_page(locked=True)
     cookie = served.fetch("/api/login", {"token": TOKEN}).headers["Set-Cookie"].partition(";")[0]
@@ -179,7 +179,7 @@ def test_idle_connections_give_way_and_a_viewer_stays_until_its_login_runs_out(s
 
 
 def test_a_slow_viewer_gets_the_newest_picture_and_holds_up_nobody(serve_page, monkeypatch):
-    monkeypatch.setattr(health, "SILENT_S", 1e6)
+    monkeypatch.setattr(health, "STALL_TIMEOUT_S", 1e6)
     monkeypatch.setattr(viewer, "STALLED_S", 1e6)
     monkeypatch.setitem(QUALITIES, "large", Quality(100, 1e9))
     served = serve_page()
@@ -197,9 +197,9 @@ def test_a_slow_viewer_gets_the_newest_picture_and_holds_up_nobody(serve_page, m
             assert (await next_picture(quick))[0]["frame"] == frame
             await quick.send_json({"received": "door"})
         await slow.send_json({"received": "door"})
-        return [(await next_picture(slow))[0]["frame"] for _ in range(IN_FLIGHT + 1)]
+        return [(await next_picture(slow))[0]["frame"] for _ in range(MAX_IN_FLIGHT + 1)]
 
-    assert live(served.url, race) == [*range(IN_FLIGHT), 29]
+    assert live(served.url, race) == [*range(MAX_IN_FLIGHT), 29]
 
 
 def test_frames_pass_a_busy_viewfinder_by_and_their_drawings_are_not_lost():

@@ -5,9 +5,9 @@ import { eventList } from "./cards.js";
 import { h, keyed, set, write } from "./dom.js";
 import { kindTitle } from "./format.js";
 import { icon } from "./icons.js";
-import { link } from "./link.js";
-import { empty } from "./parts.js";
-import { complain } from "./toasts.js";
+import { connection } from "./connection.js";
+import { empty } from "./widgets.js";
+import { showError } from "./toasts.js";
 
 const PAGE = 36;
 const KINDS_MS = 5000;
@@ -35,12 +35,12 @@ export function alertsView(query, signal) {
   const filter = () => {
     const { camera, kind, open, period, from, to } = controls;
     const moment = (input, slack) => (!input.hidden && input.value ? new Date(input.value) / 1000 + slack : undefined);
-    const start = Number(period.value) ? link.now - period.value : moment(from, 0);
+    const start = Number(period.value) ? connection.now - period.value : moment(from, 0);
     return { camera: camera.value || undefined, kind: kind.value || undefined, open: open.value || undefined, start, end: moment(to, 60) };
   };
 
   // Only what the operator could have seen: not an alert that comes a moment after the click.
-  const all = h("button", { onclick: () => post("acknowledge", { ...filter(), before: shown[0].seq + 1 }).catch(complain) }, icon("check"), "Acknowledge all");
+  const all = h("button", { onclick: () => post("acknowledge", { ...filter(), before: shown[0].seq + 1 }).catch(showError) }, icon("check"), "Acknowledge all");
   const turn = (change) => () => {
     change();
     list.refresh();
@@ -67,15 +67,15 @@ export function alertsView(query, signal) {
     },
     signal,
   );
-  const waiting = () => Object.values(link.status.alerts.open).reduce((sum, count) => sum + count, 0);
-  link.listen(({ cameras }) => {
+  const waiting = () => Object.values(connection.status.alerts.open).reduce((sum, count) => sum + count, 0);
+  connection.listen(({ cameras }) => {
     controls.camera.offer([["", "All cameras"], ...cameras.map(({ name }) => [name, name])]);
     write(summary, waiting() ? `${waiting().toLocaleString()} to acknowledge` : "Nothing to acknowledge");
   }, signal);
   const offerKinds = (kinds) => controls.kind.offer([["", "Alerts"], ["*", "All events"], ...kinds.map((kind) => [kind, kindTitle(kind)])]);
   offerKinds([]);
   const loadKinds = refresher(() => get("kinds"), offerKinds);
-  const timer = setInterval(() => link.online && !document.hidden && loadKinds(), KINDS_MS);
+  const timer = setInterval(() => connection.online && !document.hidden && loadKinds(), KINDS_MS);
   signal.addEventListener("abort", () => clearInterval(timer));
   loadKinds();
   all.disabled = true;

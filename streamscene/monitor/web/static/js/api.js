@@ -1,8 +1,8 @@
-// Asking the server. A failure is thrown with a sentence for the operator.
+// The HTTP client. A failure is thrown with a sentence for the operator.
 
-const PATIENCE_MS = { GET: 30_000, POST: 130_000 };
+const TIMEOUT_MS = { GET: 30_000, POST: 130_000 };
 
-export class Refused extends Error {
+export class RequestError extends Error {
   constructor(text, status) {
     super(text.charAt(0).toUpperCase() + text.slice(1));
     this.status = status;
@@ -16,23 +16,23 @@ export function address(path, values = {}) {
 }
 
 export function get(path, values) {
-  return ask("GET", address(path, values));
+  return request("GET", address(path, values));
 }
 
 export function post(path, body = {}) {
-  return ask("POST", path, { body: JSON.stringify(body), headers: { "Content-Type": "application/json" } });
+  return request("POST", path, { body: JSON.stringify(body), headers: { "Content-Type": "application/json" } });
 }
 
-async function ask(method, path, options) {
+async function request(method, path, options) {
   let response;
   try {
-    response = await fetch(`api/${path}`, { method, signal: AbortSignal.timeout(PATIENCE_MS[method]), ...options });
+    response = await fetch(`api/${path}`, { method, signal: AbortSignal.timeout(TIMEOUT_MS[method]), ...options });
   } catch {
-    throw new Refused("the server does not answer", 0);
+    throw new RequestError("the server does not answer", 0);
   }
   if (response.ok) return response.json();
   const plain = response.headers.get("Content-Type")?.startsWith("text/plain");
-  throw new Refused(plain ? await response.text() : `the server says ${response.status}`, response.status);
+  throw new RequestError(plain ? await response.text() : `the server says ${response.status}`, response.status);
 }
 
 /** Gives a function that runs `load` and hands the outcome to `show`: never two at once, and the newest last. */

@@ -9,11 +9,11 @@ import { clock, counted, elapsed, number } from "./format.js";
 import { icon } from "./icons.js";
 import { onKeys } from "./keys.js";
 import { learningPanel } from "./learning.js";
-import { link } from "./link.js";
-import { badge, cameraAddress, empty, iconButton, panel } from "./parts.js";
+import { connection } from "./connection.js";
+import { badge, cameraAddress, empty, iconButton, panel } from "./widgets.js";
 import { Screen } from "./screen.js";
 import { stageTimes, totalMs } from "./stages.js";
-import { Streams } from "./streams.js";
+import { Streamlines } from "./streamlines.js";
 import { overlays, switches } from "./switches.js";
 
 const POLL_MS = 2000;
@@ -38,17 +38,17 @@ export function cameraView(name, signal) {
   );
   screen.element.append(depth.element, time);
   const view = h("div.view.camera");
-  screen.onshot = (shot) => {
-    if (shot) set(view, { "--shape": shot.size[0] / shot.size[1] });
+  screen.onpreview = (preview) => {
+    if (preview) set(view, { "--shape": preview.size[0] / preview.size[1] });
     depth.update(screen.overlay, overlays.has("order"));
-    write(time, shot?.time === undefined ? "" : link.camera(name)?.live ? clock(link.now) : elapsed(shot.time));
+    write(time, preview?.time === undefined ? "" : connection.camera(name)?.live ? clock(connection.now) : elapsed(preview.time));
   };
   signal.addEventListener("abort", () => screen.close());
 
   const loadField = refresher(
     () => get("field", { camera: name }),
     (field) => {
-      screen.streams = new Streams(field);
+      screen.streamlines = new Streamlines(field);
       screen.redraw();
     },
     () => (seen = null),
@@ -63,14 +63,14 @@ export function cameraView(name, signal) {
     },
   );
   let [seen, polled] = [null, -Infinity];
-  link.listen(() => {
-    const camera = link.camera(name);
+  connection.listen(() => {
+    const camera = connection.camera(name);
     screen.update(camera);
     state.update(camera);
-    const running = link.online && camera?.status === "up";
+    const running = connection.online && camera?.status === "up";
     write(figures, running ? `${camera.fps.toFixed(0)} fps · ${counted(camera.tracks, "object")} · ${number(camera.dropped)} dropped` : "");
     fill(faults, Object.entries(camera?.faults ?? {}).map(([stage, why]) => h("p.warning", `Stage ${stage} failed: ${why}`)));
-    if (!link.online || !camera || document.hidden) return;
+    if (!connection.online || !camera || document.hidden) return;
     const due = performance.now() - polled > 0.9 * POLL_MS;
     if (seen !== (seen = `${camera.field} ${camera.status}`) || (due && !running)) loadField();
     if (due) {
@@ -79,15 +79,15 @@ export function cameraView(name, signal) {
     }
   }, signal);
 
-  const several = link.status.cameras.length > 1;
+  const several = connection.status.cameras.length > 1;
   const step = (by) => () => {
-    const names = link.status.cameras.map((camera) => camera.name);
+    const names = connection.status.cameras.map((camera) => camera.name);
     location.hash = cameraAddress(names.at((names.indexOf(name) + by) % names.length));
   };
   const enlarge = () => (document.fullscreenElement ? document.exitFullscreen() : screen.element.requestFullscreen?.());
   onKeys({ z: enlarge, ...(several && { ArrowLeft: step(-1), ArrowRight: step(1), Escape: () => (location.hash = "#/") }) }, signal);
   const overlaysChanged = () => {
-    screen.onshot(screen.shot);
+    screen.onpreview(screen.preview);
     screen.redraw();
   };
   fill(

@@ -1,12 +1,12 @@
 // A list of events that keeps itself up to date.
 
 import { get, refresher } from "./api.js";
-import { acknowledge, openEvent, pictureOf } from "./detail.js";
+import { acknowledge, openEvent, mediaUrl } from "./detail.js";
 import { fill, h, keyed, set, write } from "./dom.js";
-import { clock, elapsed, eventText, eventTitle } from "./format.js";
+import { clock, elapsed, eventText, eventTitle, hasVideo, kindTitle } from "./format.js";
 import { icon } from "./icons.js";
-import { link } from "./link.js";
-import { empty } from "./parts.js";
+import { connection } from "./connection.js";
+import { empty } from "./widgets.js";
 
 const POLL_MS = 3000;
 
@@ -14,7 +14,7 @@ const POLL_MS = 3000;
 export function eventList({ look, filter, nothing, loaded, withCamera = true }, signal) {
   const list = h(`ul.events.${look}`);
   const note = h("div");
-  const show = keyed(list, (event) => `${link.about.journal} ${event.seq}`, (event) => card(event, withCamera));
+  const show = keyed(list, (event) => `${connection.about.journal} ${event.seq}`, (event) => card(event, withCamera));
   const refresh = refresher(
     () => get("events", filter()),
     (answer) => {
@@ -24,15 +24,15 @@ export function eventList({ look, filter, nothing, loaded, withCamera = true }, 
     },
     (error) => {
       seen = null;
-      if (link.online) fill(note, empty("warning", "The list cannot be read", error.message));
+      if (connection.online) fill(note, empty("warning", "The list cannot be read", error.message));
     },
   );
   let seen = null;
-  link.listen(({ alerts }) => {
+  connection.listen(({ alerts }) => {
     // The status tells of alerts alone, so a list of other events is read at intervals.
     // Retention changes the counts of open alerts, and not the revision.
-    const now = `${link.online} ${JSON.stringify(alerts)} ${filter().kind ? Math.floor(Date.now() / POLL_MS) : ""}`;
-    if (now !== seen && link.online) refresh();
+    const now = `${connection.online} ${JSON.stringify(alerts)} ${filter().kind ? Math.floor(Date.now() / POLL_MS) : ""}`;
+    if (now !== seen && connection.online) refresh();
     seen = now;
   }, signal);
   return { element: h("div.listing", list, note), refresh };
@@ -41,9 +41,9 @@ export function eventList({ look, filter, nothing, loaded, withCamera = true }, 
 function card(event, withCamera) {
   const picture = h("span.thumb", icon(event.alert ? "warning" : "pulse"));
   if (event.data.snapshot) {
-    picture.append(h("img", { src: pictureOf(event, "thumbnail"), alt: "", loading: "lazy", onerror: (e) => e.target.remove() }));
+    picture.append(h("img", { src: mediaUrl(event, "thumbnail"), alt: "", loading: "lazy", onerror: (e) => e.target.remove() }));
   }
-  const clip = h("span.clip", icon("play"), "Clip");
+  const badge = h("span.badge-video");
   const when = h("time");
   const place = h("span.place", withCamera && h("b", event.camera), when);
   const words = h("span.words", h("strong", eventTitle(event)), h("span.text", { title: eventText(event) }, eventText(event)), place);
@@ -54,16 +54,18 @@ function card(event, withCamera) {
     open.focus();
     acknowledge(event);
   };
-  picture.append(clip);
+  picture.append(badge);
   const element = h("li.event", { "data-seq": event.seq }, open, tick);
   return {
     element,
     update(newer) {
       event = newer;
       set(element, { "data-state": event.open ? "open" : event.alert ? "acknowledged" : "plain" });
-      write(when, clock(event.wall) + (link.camera(event.camera)?.live === false ? ` · at ${elapsed(event.time)}` : ""));
+      write(when, clock(event.wall) + (connection.camera(event.camera)?.live === false ? ` · at ${elapsed(event.time)}` : ""));
       tick.hidden = !event.open;
-      clip.hidden = !event.followers.some(({ kind }) => kind === "clip.saved");
+      const video = event.followers.find(hasVideo);
+      badge.hidden = !video;
+      if (video && !badge.firstChild) fill(badge, [icon("play"), kindTitle(video.kind)]);
     },
   };
 }

@@ -2,9 +2,9 @@
 
 import { fill, h, svg } from "./dom.js";
 
-const MOST_GROUPS = 4;
-const MOST_NODES = 8;
-const SURE = 0.7;
+const MAX_GROUPS = 4;
+const MAX_NODES = 8;
+const MIN_SURE_PROBABILITY = 0.7;
 const [STEP_X, STEP_Y, WIDTH, HEIGHT] = [74, 26, 38, 20];
 
 export function depthPanel() {
@@ -14,12 +14,12 @@ export function depthPanel() {
   return {
     element,
     update({ pairs, tracks }, on) {
-      const key = on ? String(pairs.map(([front, back, chance]) => [front, back, chance >= SURE])) : "";
+      const key = on ? String(pairs.map(([front, back, probability]) => [front, back, probability >= MIN_SURE_PROBABILITY])) : "";
       if (key === shown) return;
       shown = key;
       const colours = new Map(tracks.map(({ id, colour }) => [id, colour]));
-      const small = on ? groups(pairs).filter((group) => group.ids.size <= MOST_NODES) : [];
-      fill(graphs, small.slice(0, MOST_GROUPS).map((group) => graph(group, colours)));
+      const small = on ? groups(pairs).filter((group) => group.ids.size <= MAX_NODES) : [];
+      fill(graphs, small.slice(0, MAX_GROUPS).map((group) => graph(group, colours)));
       element.hidden = !small.length;
     },
   };
@@ -51,10 +51,10 @@ function graph({ ids, pairs }, colours) {
     rows[depth] = (rows[depth] ?? 0) + 1;
     places.set(id, [depth * STEP_X, (rows[depth] - 1) * STEP_Y + HEIGHT / 2]);
   }
-  const arrows = pairs.map(([front, back, chance]) => {
+  const arrows = pairs.map(([front, back, probability]) => {
     const [[x1, y1], [x2, y2]] = [places.get(front), places.get(back)];
     const d = `M${x1 + WIDTH + 3} ${y1}L${x2 - 4} ${y2}m-5 -4l5 4l-5 4`;
-    return svg("path", { d, class: chance >= SURE ? "sure" : "unsure" });
+    return svg("path", { d, class: probability >= MIN_SURE_PROBABILITY ? "sure" : "unsure" });
   });
   const nodes = [...places].flatMap(([id, [x, y]]) => [
     svg("rect", { x, y: y - HEIGHT / 2, width: WIDTH, height: HEIGHT, rx: 5, fill: colours.get(id) }),

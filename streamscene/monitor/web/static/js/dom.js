@@ -1,4 +1,4 @@
-// Building elements. Whatever is given as a child is text, never markup.
+// DOM helpers. Whatever is given as a child is text, never markup.
 
 /** `h("a.card.wide", {href, onclick}, ...children)`. The attributes may be left out. */
 export function h(name, ...children) {

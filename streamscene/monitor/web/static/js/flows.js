@@ -4,8 +4,8 @@ import { post } from "./api.js";
 import { fill, h, keyed, set, svg, write } from "./dom.js";
 import { counted, elapsed, flowColour, flowTitle, number } from "./format.js";
 import { icon } from "./icons.js";
-import { empty, iconButton, panel } from "./parts.js";
-import { complain } from "./toasts.js";
+import { empty, iconButton, panel } from "./widgets.js";
+import { showError } from "./toasts.js";
 
 const SETTLE_MS = 2500;
 const [WIDTH, HEIGHT] = [600, 24];
@@ -46,7 +46,7 @@ function row(camera, flow, choose, report) {
       edited.until = performance.now() + SETTLE_MS;
     } catch (error) {
       edited.until = 0;
-      complain(error);
+      showError(error);
     }
     update(flow);
   };
@@ -66,7 +66,7 @@ function row(camera, flow, choose, report) {
     name.focus();
   };
   const forbid = iconButton("ban", "", () => edit(current().forbidden ? "allow" : "forbid", { forbidden: !current().forbidden }));
-  const [count, share, life] = [h("span.count"), h("span.share"), h("span.life")];
+  const [count, share, timelineCell] = [h("span.count"), h("span.share"), h("span.timeline")];
   const [enter, leave] = [() => choose(flow.closed ? null : flow.id), () => choose(null)];
   const element = h(
     "li.flow",
@@ -74,7 +74,7 @@ function row(camera, flow, choose, report) {
     h("span.name", h("b.id", flow.id), name, icon("pencil")),
     count,
     share,
-    life,
+    timelineCell,
     forbid,
   );
   function update(newer) {
@@ -89,7 +89,7 @@ function row(camera, flow, choose, report) {
     });
     write(count, number(flow.count));
     write(share, closed ? "closed" : `${Math.round(100 * flow.share)}%`);
-    fill(life, timeline(flow, report()));
+    fill(timelineCell, timeline(flow, report()));
   }
   return { element, update, close: leave };
 }
@@ -99,7 +99,7 @@ function timeline({ spans, counts }, report) {
   const { start, end, now, most } = report;
   const x = (time) => (WIDTH * (Math.min(time, now) - start)) / (end - start);
   const step = WIDTH / counts.length;
-  const lived = spans.map(([born, died]) => svg("rect", { class: "lived", x: x(born), width: Math.max(0, x(died) - x(born)), y: 0, height: HEIGHT }));
+  const lived = spans.map(([born, died]) => svg("rect", { class: "lifetime", x: x(born), width: Math.max(0, x(died) - x(born)), y: 0, height: HEIGHT }));
   const bars = counts.map((count, index) => {
     const height = 2 + ((HEIGHT - 4) * count) / most;
     const title = svg("title", {}, `${number(count)} from ${timeAt(report, index / counts.length)}`);

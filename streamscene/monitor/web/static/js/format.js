@@ -1,15 +1,13 @@
 // Numbers, times and events in words.
 
-import { link } from "./link.js";
+import { connection } from "./connection.js";
 
-const MOST_LETTERS = 300;
+const MAX_CHARACTERS = 300;
 const TITLES = {
   wrong_way: "Wrong way",
   off_route: "Off route",
   speed: "Unusual speed",
   forbidden: "Forbidden route",
-  "clip.saved": "Clip",
-  "restore.cleaned": "Cleaned",
 };
 
 export const number = (value) => value.toLocaleString();
@@ -17,8 +15,8 @@ export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ?
 export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const isDown = (camera) => ["down", "stalled"].includes(camera.status);
 export const flowTitle = (flow) => flow.name || `Flow ${flow.id}`;
-export const flowColour = (id) => link.about.colours.flows.at(id % link.about.colours.flows.length);
-export const trackColour = (id) => link.about.colours.tracks.at(id % link.about.colours.tracks.length);
+export const flowColour = (id) => connection.about.colours.flows.at(id % connection.about.colours.flows.length);
+export const trackColour = (id) => connection.about.colours.tracks.at(id % connection.about.colours.tracks.length);
 
 export function duration(seconds) {
   if (seconds < 60) return `${Math.max(0, Math.floor(seconds))} s`;
@@ -40,7 +38,12 @@ export function clock(wall, timeStyle = "medium") {
   return date.toLocaleString([], { timeStyle, dateStyle: today ? undefined : "medium" });
 }
 
+/** What a stage has declared about a kind of event: its `title`, and maybe `video` and `failure`. */
+export const attachment = (kind) => (Object.hasOwn(connection.about.attachments, kind) ? connection.about.attachments[kind] : null);
+export const hasVideo = ({ kind }) => Boolean(attachment(kind)?.video);
+
 export function kindTitle(kind) {
+  if (attachment(kind)) return attachment(kind).title;
   return Object.hasOwn(TITLES, kind) ? TITLES[kind] : sentence(kind.replace(/[._-]+/g, " "));
 }
 
@@ -50,18 +53,18 @@ export function eventTitle({ kind, data }) {
 
 export function eventText({ kind, data }) {
   if (typeof data.text === "string") {
-    return (kind === "flow.anomaly" ? `Track ${data.track} ${data.text}` : data.text).slice(0, MOST_LETTERS);
+    return (kind === "flow.anomaly" ? `Track ${data.track} ${data.text}` : data.text).slice(0, MAX_CHARACTERS);
   }
   const plain = Object.entries(data).filter(([key, value]) => key !== "snapshot" && typeof value !== "object");
   const told = plain.map(([key, value]) => (key.endsWith("_s") ? `${key.slice(0, -2)} ${value} s` : `${key} ${value}`));
-  return sentence(told.join(" · ").slice(0, MOST_LETTERS));
+  return sentence(told.join(" · ").slice(0, MAX_CHARACTERS));
 }
 
 /** What to call a camera's condition, and why it is so. */
 export function condition(camera) {
-  if (!link.online) return { status: "offline", word: "No connection", why: "The server does not answer." };
+  if (!connection.online) return { status: "offline", word: "No connection", why: "The server does not answer." };
   if (!camera) return { status: "down", word: "No such camera", why: "It is not in the configuration." };
-  const since = duration(link.now - camera.since);
+  const since = duration(connection.now - camera.since);
   const [word, why] = {
     up: [camera.live ? "Live" : "Playing", ""],
     starting: ["Starting", "The very first start takes a minute or two."],

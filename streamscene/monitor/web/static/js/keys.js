@@ -1,4 +1,4 @@
-// Single-key shortcuts. They rest while the operator types or a dialog is open.
+// Keyboard shortcuts. They are off while the operator types or a dialog is open.
 
 export const SHORTCUTS = [
   ["1 2 3", "Live, alerts, system"],

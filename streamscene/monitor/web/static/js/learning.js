@@ -2,7 +2,7 @@
 
 import { h, set, write } from "./dom.js";
 import { counted } from "./format.js";
-import { panel } from "./parts.js";
+import { panel } from "./widgets.js";
 
 export function learningPanel() {
   const [seen, note] = [h("span.muted"), h("p.warning", { hidden: true })];

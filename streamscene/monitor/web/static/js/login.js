@@ -1,4 +1,4 @@
-// Asking for the token.
+// The login form.
 
 import { post } from "./api.js";
 import { h, write } from "./dom.js";

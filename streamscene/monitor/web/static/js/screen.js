@@ -1,26 +1,26 @@
-// One camera's picture with its overlays, or in its place a plain statement of why there is none.
+// The video canvas: one camera's preview with its overlays, or the reason why there is none.
 
 import { address } from "./api.js";
 import { fill, h, set, write } from "./dom.js";
 import { condition } from "./format.js";
 import { icon } from "./icons.js";
-import { link } from "./link.js";
+import { connection } from "./connection.js";
 import { Overlay } from "./overlay.js";
-import { Pen } from "./pen.js";
+import { Painter } from "./painter.js";
 
 const STALE_MS = 5000;
 const REDRAW_MS = 30;
-const MOST_DENSITY = 2;
-const MOST_HIDING = 20;
+const MAX_DENSITY = 2;
+const MAX_OCCLUDERS = 20;
 const ICONS = { starting: "clock", waiting: "clock", ended: "check" };
 
 export class Screen {
   overlay = new Overlay();
-  shot = null;
+  preview = null;
   alerts = new Map();
-  streams = null;
+  streamlines = null;
   chosenFlow = null;
-  onshot = () => {};
+  onpreview = () => {};
   #canvas = h("canvas", { role: "img" });
   #sign = h("div.sign");
   #word = h("strong");
@@ -40,10 +40,10 @@ export class Screen {
     this.#canvas.ariaLabel = `The picture of ${camera}`;
     this.element = h("div.screen", this.#canvas, h("div.notice", this.#sign, this.#word, this.#why));
     this.#observers = [
-      new ResizeObserver(() => this.#ask()),
+      new ResizeObserver(() => this.#subscribe()),
       new IntersectionObserver((entries) => {
         this.#visible = entries.at(-1).isIntersecting;
-        this.#ask();
+        this.#subscribe();
       }),
     ];
     for (const observer of this.#observers) observer.observe(this.element);
@@ -52,21 +52,21 @@ export class Screen {
   /** Give it each status of its camera. */
   update(camera) {
     let { status, word, why } = condition(camera);
-    const patience = Math.max(STALE_MS, 3000 / (camera?.fps || 1));
-    if (status === "up" && (!this.shot || performance.now() - this.#shownAt > patience)) {
+    const timeout = Math.max(STALE_MS, 3000 / (camera?.fps || 1));
+    if (status === "up" && (!this.preview || performance.now() - this.#shownAt > timeout)) {
       [status, word, why] = ["waiting", "Waiting for a picture", ""];
     }
-    this.#become(status);
+    this.#setStatus(status);
     write(this.#word, word);
     write(this.#why, why);
   }
 
-  show(shot) {
-    const overtaken = this.shot && shot.frame < this.shot.frame && Math.abs(this.shot.time - shot.time) < 1;
-    if (overtaken || !["waiting", "up"].includes(this.#status)) return shot.image?.close();
+  show(preview) {
+    const overtaken = this.preview && preview.frame < this.preview.frame && Math.abs(this.preview.time - preview.time) < 1;
+    if (overtaken || !["waiting", "up"].includes(this.#status)) return preview.image?.close();
     this.#shownAt = performance.now();
-    this.#become("up");
-    this.#hold(shot);
+    this.#setStatus("up");
+    this.#setPreview(preview);
   }
 
   redraw() {
@@ -77,25 +77,25 @@ export class Screen {
   close() {
     for (const observer of this.#observers) observer.disconnect();
     cancelAnimationFrame(this.#request);
-    link.watch(this, null);
-    this.shot?.image?.close();
-    this.shot = this.#status = null;
+    connection.watch(this, null);
+    this.preview?.image?.close();
+    this.preview = this.#status = null;
   }
 
-  #become(status) {
+  #setStatus(status) {
     if (status === this.#status) return;
     set(this.element, { "data-status": (this.#status = status) });
     fill(this.#sign, icon(ICONS[status] ?? "off"));
-    if (status !== "up") this.#hold(null);
+    if (status !== "up") this.#setPreview(null);
     if (status === "ended") this.#showBackground();
   }
 
-  #hold(shot) {
-    this.shot?.image?.close();
-    this.shot = shot;
-    if (shot) this.overlay.take(shot, this.alerts);
+  #setPreview(preview) {
+    this.preview?.image?.close();
+    this.preview = preview;
+    if (preview) this.overlay.take(preview, this.alerts);
     else this.overlay = new Overlay();
-    this.onshot(shot);
+    this.onpreview(preview);
     this.redraw();
   }
 
@@ -104,20 +104,20 @@ export class Screen {
     try {
       const response = await fetch(address("api/background", { camera: this.camera }));
       const image = await createImageBitmap(await response.blob());
-      if (this.#status === "ended") this.#hold({ image, size: [image.width, image.height], state: {}, shapes: [] });
+      if (this.#status === "ended") this.#setPreview({ image, size: [image.width, image.height], state: {}, shapes: [] });
     } catch {
-      if (this.#status === "ended" && this.streams?.size) this.#hold({ size: this.streams.size, state: {}, shapes: [] });
+      if (this.#status === "ended" && this.streamlines?.size) this.#setPreview({ size: this.streamlines.size, state: {}, shapes: [] });
     }
   }
 
-  #ask() {
+  #subscribe() {
     const size = this.#large ? "large" : this.element.clientWidth > 520 ? "medium" : "small";
-    link.watch(this, this.#visible ? size : null);
+    connection.watch(this, this.#visible ? size : null);
     this.redraw();
   }
 
   #tick(now) {
-    const moving = this.#visible && this.shot && this.#on.has("flows") && this.streams?.flows.length;
+    const moving = this.#visible && this.preview && this.#on.has("flows") && this.streamlines?.flows.length;
     this.#request = moving ? requestAnimationFrame((next) => this.#tick(next)) : 0;
     if (now - this.#drawnAt < REDRAW_MS) return;
     this.#drawnAt = now;
@@ -126,32 +126,32 @@ export class Screen {
 
   #draw() {
     const canvas = this.#canvas;
-    set(canvas, { "data-frame": this.shot?.frame });
-    if (!this.shot || !this.#visible) {
+    set(canvas, { "data-frame": this.preview?.frame });
+    if (!this.preview || !this.#visible) {
       canvas.width = canvas.height = 1;
       return;
     }
-    const { image } = this.shot;
-    const size = (this.#status === "ended" && this.streams?.size) || this.shot.size;
+    const { image } = this.preview;
+    const size = (this.#status === "ended" && this.streamlines?.size) || this.preview.size;
     const scale = Math.min(this.element.clientWidth / size[0], this.element.clientHeight / size[1]);
-    const [width, height] = size.map((side) => Math.round(side * scale * Math.min(devicePixelRatio, MOST_DENSITY)));
+    const [width, height] = size.map((side) => Math.round(side * scale * Math.min(devicePixelRatio, MAX_DENSITY)));
     if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
     const context = canvas.getContext("2d");
     context.setTransform(width / size[0], 0, 0, height / size[1], 0, 0);
-    const pen = new Pen(context, (size[0] * scale < 520 ? 0.8 : 1) / scale, size);
+    const painter = new Painter(context, (size[0] * scale < 520 ? 0.8 : 1) / scale, size);
     context.globalAlpha = 1;
     if (image) context.drawImage(image, 0, 0, ...size);
-    else pen.fill(pen.box([0, 0, ...size], 0), "#1b212a");
-    const streams = this.#on.has("flows") && String(this.streams?.size) === String(size) ? this.streams : null;
-    if (streams?.flows.length) {
+    else painter.fill(painter.box([0, 0, ...size], 0), "#1b212a");
+    const streamlines = this.#on.has("flows") && String(this.streamlines?.size) === String(size) ? this.streamlines : null;
+    if (streamlines?.flows.length) {
       // Flows lie on the ground, so objects hide them. In a crowd that would leave nothing of them.
       const boxes = this.overlay.tracks.map(({ box }) => box);
-      pen.fill(pen.box([0, 0, ...size], 0), "#000", this.chosenFlow ? 0.35 : 0.14);
-      pen.behind(boxes.length > MOST_HIDING ? [] : boxes, () => {
-        streams.draw(pen, this.chosenFlow);
-        streams.mark(pen, this.chosenFlow);
+      painter.fill(painter.box([0, 0, ...size], 0), "#000", this.chosenFlow ? 0.35 : 0.14);
+      painter.behind(boxes.length > MAX_OCCLUDERS ? [] : boxes, () => {
+        streamlines.draw(painter, this.chosenFlow);
+        streamlines.mark(painter, this.chosenFlow);
       });
     }
-    this.overlay.draw(pen, this.#on);
+    this.overlay.draw(painter, this.#on);
   }
 }

@@ -4,8 +4,8 @@ import { get, refresher } from "./api.js";
 import { h, keyed, write } from "./dom.js";
 import { condition, number, sentence } from "./format.js";
 import { SHORTCUTS } from "./keys.js";
-import { link } from "./link.js";
-import { badge, cameraAddress, matches, panel, searchBox } from "./parts.js";
+import { connection } from "./connection.js";
+import { badge, cameraAddress, matches, panel, searchBox } from "./widgets.js";
 import { stageTimes, totalMs } from "./stages.js";
 
 const MANY = 12;
@@ -20,7 +20,7 @@ export function systemView(signal) {
     (cameras) => {
       const sum = (measure) => cameras.reduce((total, camera) => total + measure(camera), 0);
       const values = [
-        link.status.problem ? sentence(link.status.problem) : "Healthy",
+        connection.status.problem ? sentence(connection.status.problem) : "Healthy",
         `${sum((camera) => camera.status === "up")} of ${cameras.length}`,
         number(Math.round(sum((camera) => camera.fps))),
         number(sum((camera) => camera.dropped)),
@@ -29,16 +29,16 @@ export function systemView(signal) {
       show(cameras.filter((camera) => matches(camera.name, search)));
     },
   );
-  link.listen(({ cameras }) => {
+  connection.listen(({ cameras }) => {
     search.hidden = cameras.length <= MANY;
-    if (link.online) return document.hidden || refresh();
+    if (connection.online) return document.hidden || refresh();
     figures.forEach(([, figure], index) => write(figure, index ? "–" : "No connection"));
     show([]);
   }, signal);
   const head = ["Camera", "State", "fps", "Frames", "Dropped", "ms a frame", "By stage, in ms"];
   return h(
     "div.view",
-    h("header.bar", h("h1", "System"), h("p", `streamscene ${link.about.version}`), search, h("a.button", { href: "metrics" }, "Metrics")),
+    h("header.bar", h("h1", "System"), h("p", `streamscene ${connection.about.version}`), search, h("a.button", { href: "metrics" }, "Metrics")),
     h("div.figures-row", figures.map(([title, figure]) => h("div.panel", h("span.muted", title), figure))),
     h("section.panel", h("table.cameras", h("thead", h("tr", head.map((title) => h("th", { scope: "col" }, title)))), body)),
     h("div.shortcuts", panel("Keyboard", null, h("dl", SHORTCUTS.map(([keys, text]) => h("div", h("dt", keys.split(" ").map((key) => h("kbd", key))), h("dd", text)))))),

@@ -4,7 +4,7 @@ import { h } from "./dom.js";
 import { icon } from "./icons.js";
 
 const SHOWN_MS = 8000;
-const MOST = 3;
+const MAX_TOASTS = 3;
 
 export const toasts = h("div.toasts", { role: "log", "aria-label": "Notices" });
 
@@ -16,10 +16,10 @@ export function toast(title, text, onclick) {
   };
   [...toasts.children].find((each) => each.textContent === element.textContent)?.remove();
   toasts.append(element);
-  if (toasts.children.length > MOST) toasts.firstChild.remove();
+  if (toasts.children.length > MAX_TOASTS) toasts.firstChild.remove();
   setTimeout(() => element.remove(), SHOWN_MS);
 }
 
-export function complain(error) {
+export function showError(error) {
   toast("That did not work", error.message);
 }

@@ -3,41 +3,41 @@
 import { eventList } from "./cards.js";
 import { h, keyed, set, write } from "./dom.js";
 import { counted, isDown } from "./format.js";
-import { link } from "./link.js";
-import { badge, cameraAddress, empty, matches, panel, searchBox } from "./parts.js";
+import { connection } from "./connection.js";
+import { badge, cameraAddress, empty, matches, panel, searchBox } from "./widgets.js";
 import { Screen } from "./screen.js";
 
 const OVERLAYS = new Set(["boxes", "trails", "drawings"]);
 const MANY = 12;
-const [CAPTION_PX, GAP_PX, LEAST_PX, AROUND_PX] = [38, 12, 230, 78];
+const [CAPTION_PX, GAP_PX, MIN_PX, AROUND_PX] = [38, 12, 230, 78];
 
-export const isTroubled = (camera) => isDown(camera) || Object.keys(camera.faults).length > 0;
+export const hasFault = (camera) => isDown(camera) || Object.keys(camera.faults).length > 0;
 
 export function wallView(signal) {
   const [wall, summary, lost] = [h("ul.wall"), h("span"), h("b.lost")];
   const show = keyed(wall, (camera) => camera.name, tile);
-  const search = searchBox("Find a camera", () => update(link.status));
+  const search = searchBox("Find a camera", () => update(connection.status));
   const trouble = h("button.switch", { "aria-pressed": "false" });
   trouble.onclick = () => {
     trouble.ariaPressed = String(trouble.ariaPressed !== "true");
-    update(link.status);
+    update(connection.status);
   };
   const none = empty("camera", "No camera matches", "");
   const update = ({ cameras, alerts }) => {
-    const needy = (camera) => isTroubled(camera) || Object.hasOwn(alerts.open, camera.name);
-    const shown = cameras.filter((camera) => matches(camera.name, search) && (trouble.ariaPressed !== "true" || needy(camera)));
+    const needsAttention = (camera) => hasFault(camera) || Object.hasOwn(alerts.open, camera.name);
+    const shown = cameras.filter((camera) => matches(camera.name, search) && (trouble.ariaPressed !== "true" || needsAttention(camera)));
     show(shown);
     set(wall, { "--columns": columnsFor(cameras.length, wall.clientWidth, innerHeight - AROUND_PX) });
-    const down = link.online ? cameras.filter(isDown) : [];
+    const down = connection.online ? cameras.filter(isDown) : [];
     write(lost, down.length ? ` · ${down.length > 1 ? `${down.length} are` : `${down[0].name} is`} down` : "");
     const up = cameras.filter((camera) => camera.status === "up").length;
-    write(summary, link.online ? `${up} of ${counted(cameras.length, "camera")} up` : "");
-    write(trouble, `Needs attention · ${cameras.filter(needy).length}`);
+    write(summary, connection.online ? `${up} of ${counted(cameras.length, "camera")} up` : "");
+    write(trouble, `Needs attention · ${cameras.filter(needsAttention).length}`);
     search.hidden = trouble.hidden = cameras.length <= MANY;
     none.hidden = shown.length > 0;
   };
-  link.listen(update, signal);
-  const resized = new ResizeObserver(() => requestAnimationFrame(() => signal.aborted || update(link.status)));
+  connection.listen(update, signal);
+  const resized = new ResizeObserver(() => requestAnimationFrame(() => signal.aborted || update(connection.status)));
   resized.observe(wall);
   signal.addEventListener("abort", () => {
     resized.disconnect();
@@ -60,7 +60,7 @@ export function wallView(signal) {
 
 /** The fewest columns with which all tiles fit the window, or else as many as are legible. */
 function columnsFor(tiles, width, height) {
-  const most = Math.max(1, Math.floor((width + GAP_PX) / (LEAST_PX + GAP_PX)));
+  const most = Math.max(1, Math.floor((width + GAP_PX) / (MIN_PX + GAP_PX)));
   for (let columns = 1; columns < most; columns++) {
     const row = (((width + GAP_PX) / columns - GAP_PX) * 10) / 16 + CAPTION_PX + GAP_PX;
     if (Math.ceil(tiles / columns) * row - GAP_PX <= height) return columns;
@@ -75,12 +75,12 @@ function tile({ name }) {
     element: h("li", anchor),
     close: () => screen.close(),
     update(camera) {
-      const { open } = link.status.alerts;
+      const { open } = connection.status.alerts;
       const alerts = Object.hasOwn(open, name) ? open[name] : 0;
       const [fault] = Object.keys(camera.faults);
       screen.update(camera);
       state.update(camera);
-      const running = link.online && camera.status === "up";
+      const running = connection.online && camera.status === "up";
       write(figures, !running ? "" : fault ? `Stage ${fault} failed` : `${counted(camera.tracks, "object")} · ${camera.fps.toFixed(0)} fps`);
       figures.classList.toggle("fault", Boolean(fault));
       write(waiting, alerts ? counted(alerts, "alert") : "");

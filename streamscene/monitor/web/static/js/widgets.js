@@ -1,4 +1,4 @@
-// Small pieces that several views share.
+// Widgets that several views share.
 
 import { h, set, write } from "./dom.js";
 import { condition } from "./format.js";

@@ -1,18 +1,18 @@
-// Telling of new alerts, and of cameras that are lost.
+// Toast notifications of new alerts, and of cameras that go down.
 
 import { get, refresher } from "./api.js";
 import { openEvent } from "./detail.js";
 import { condition, eventText, eventTitle, isDown } from "./format.js";
-import { link } from "./link.js";
-import { cameraAddress } from "./parts.js";
+import { connection } from "./connection.js";
+import { cameraAddress } from "./widgets.js";
 import { toast } from "./toasts.js";
 
-const MOST = 3;
+const MAX_TOASTS = 3;
 
-export function announce() {
-  announceAlerts();
+export function startNotifications() {
+  notifyOfAlerts();
   let up = new Set();
-  link.listen(({ cameras }) => {
+  connection.listen(({ cameras }) => {
     for (const camera of cameras.filter((each) => up.has(each.name) && isDown(each))) {
       toast(`${camera.name} is down`, condition(camera).why, () => (location.hash = cameraAddress(camera.name)));
     }
@@ -21,10 +21,10 @@ export function announce() {
 }
 
 /** The cursor is a place in the journal, so a break in the connection loses none. */
-function announceAlerts() {
-  let [journal, cursor] = [link.about.journal, link.about.last_seq];
+function notifyOfAlerts() {
+  let [journal, cursor] = [connection.about.journal, connection.about.last_seq];
   const catchUp = refresher(
-    async () => [link.status.alerts.latest, await get("events", { after: cursor, open: true, limit: MOST })],
+    async () => [connection.status.alerts.latest, await get("events", { after: cursor, open: true, limit: MAX_TOASTS })],
     ([latest, { events, more }]) => {
       cursor = Math.max(cursor, latest, events[0]?.seq ?? 0);
       if (more) return toast("Several new alerts", "Open the list to see them all.", () => (location.hash = "#/alerts"));
@@ -33,8 +33,8 @@ function announceAlerts() {
       }
     },
   );
-  link.listen((status) => {
-    if (journal !== link.about.journal) [journal, cursor] = [link.about.journal, 0];
-    if (link.online && status.alerts.latest > cursor) catchUp();
+  connection.listen((status) => {
+    if (journal !== connection.about.journal) [journal, cursor] = [connection.about.journal, 0];
+    if (connection.online && status.alerts.latest > cursor) catchUp();
   });
 }

@@ -1,11 +1,11 @@
 // Drawing on a canvas in the source's pixels, with widths and text in the screen's.
 
-export const INK = "#11151b";
-export const PAPER = "#f5f7fa";
+export const BLACK = "#11151b";
+export const WHITE = "#f5f7fa";
 export const ALERT = "#f0282d";
-export const CHIP = 17;
+export const LABEL_HEIGHT = 17;
 
-export class Pen {
+export class Painter {
   /** `unit` is the source pixels in one of the screen's, and `size` the source's. */
   constructor(context, unit, size) {
     Object.assign(this, { context, unit, size });
@@ -45,17 +45,17 @@ export class Pen {
     return line([corner(0, 0.6 * size), corner(2.3, 0.6 * size), corner(-2.3, 0.6 * size)], true);
   }
 
-  chipWidth(text) {
-    return Math.max(CHIP * this.unit, this.context.measureText(text).width + 9 * this.unit);
+  labelWidth(text) {
+    return Math.max(LABEL_HEIGHT * this.unit, this.context.measureText(text).width + 9 * this.unit);
   }
 
   /** A label with its upper left corner here, moved as little as keeps it in the picture. */
-  chip(text, x, y, colour, ink = INK, radius = 4) {
-    const [width, height] = [this.chipWidth(text), CHIP * this.unit];
+  label(text, x, y, colour, textColour = BLACK, radius = 4) {
+    const [width, height] = [this.labelWidth(text), LABEL_HEIGHT * this.unit];
     x = Math.max(0, Math.min(x, this.size[0] - width));
     y = Math.max(0, Math.min(y, this.size[1] - height));
     this.fill(this.box([x, y, x + width, y + height], radius), colour);
-    Object.assign(this.context, { fillStyle: ink, textAlign: "center" });
+    Object.assign(this.context, { fillStyle: textColour, textAlign: "center" });
     this.context.fillText(text, x + width / 2, y + height * 0.54);
   }
 
@@ -73,9 +73,9 @@ export class Pen {
 }
 
 /** The ink that can be read on a colour `#rrggbb`. */
-export function inkOn(colour) {
+export function textColourOn(colour) {
   const [red, green, blue] = [1, 3, 5].map((at) => parseInt(colour.slice(at, at + 2), 16));
-  return 0.3 * red + 0.59 * green + 0.11 * blue < 110 ? PAPER : INK;
+  return 0.3 * red + 0.59 * green + 0.11 * blue < 110 ? WHITE : BLACK;
 }
 
 export function line(points, closed = false) {

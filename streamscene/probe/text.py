@@ -1,10 +1,10 @@
-"""A report as text."""
+"""Formatting a probe's report as text."""
 
 import textwrap
 from collections.abc import Iterator
 
 from streamscene.probe.capacity import USABLE_SHARE, Capacity
-from streamscene.probe.figures import Figures
+from streamscene.probe.measurements import Measurements
 from streamscene.probe.report import Report
 
 VERDICTS = {"ok": "works.", "warning": "works, but not as well as it should.", "fault": "does not work."}
@@ -30,36 +30,36 @@ def describe(report: Report, width: int) -> str:
     return "\n\n".join([f"{report.source} {VERDICTS[report.verdict]}", *texts])
 
 
-def _stream(figures: Figures) -> Rows:
-    yield "Watched", f"{figures.frames} frames, {figures.seconds:.1f} s of a {_kind(figures)}"
-    codec = CODECS.get(figures.codec, figures.codec.upper())
-    yield "Codec", f"{codec} ({figures.profile})" if figures.profile else codec
-    yield "Size", f"{figures.width}x{figures.height}"
-    declared = f"{figures.declared_fps:.4g}" if figures.declared_fps else "none"
-    how = "measured" if figures.fps_measured else "assumed for want of timestamps"
-    yield "Frame rate", f"{figures.fps:.1f} a second {how}, {declared} declared"
-    bits = figures.bits_per_s
+def _stream(measurements: Measurements) -> Rows:
+    yield "Watched", f"{measurements.frames} frames, {measurements.seconds:.1f} s of a {_kind(measurements)}"
+    codec = CODECS.get(measurements.codec, measurements.codec.upper())
+    yield "Codec", f"{codec} ({measurements.profile})" if measurements.profile else codec
+    yield "Size", f"{measurements.width}x{measurements.height}"
+    declared = f"{measurements.declared_fps:.4g}" if measurements.declared_fps else "none"
+    how = "measured" if measurements.fps_measured else "assumed for want of timestamps"
+    yield "Frame rate", f"{measurements.fps:.1f} a second {how}, {declared} declared"
+    bits = measurements.bits_per_s
     yield "Bit rate", f"{bits / 1e6:.1f} Mbit/s" if bits >= 1e6 else f"{bits / 1e3:.0f} kbit/s"
-    if figures.key_frame_s is None:
-        yield "Key frames", f"no two in {figures.seconds:.1f} s"
-    elif (frames := round(figures.key_frame_s * figures.fps)) > 1:
-        yield "Key frames", f"every {figures.key_frame_s:.1f} s ({frames} frames)"
+    if measurements.key_frame_s is None:
+        yield "Key frames", f"no two in {measurements.seconds:.1f} s"
+    elif (frames := round(measurements.key_frame_s * measurements.fps)) > 1:
+        yield "Key frames", f"every {measurements.key_frame_s:.1f} s ({frames} frames)"
     else:
         yield "Key frames", "every frame"
-    if figures.live:
-        yield from _delay(figures)
+    if measurements.live:
+        yield from _delay(measurements)
 
 
-def _kind(figures: Figures) -> str:
-    return "live stream" if figures.live else "recording"
+def _kind(measurements: Measurements) -> str:
+    return "live stream" if measurements.live else "recording"
 
 
-def _delay(figures: Figures) -> Rows:
-    yield "Delay", f"{figures.first_picture_s:.1f} s from connecting to the first picture"
-    held = figures.held_frames
+def _delay(measurements: Measurements) -> Rows:
+    yield "Delay", f"{measurements.first_picture_s:.1f} s from connecting to the first picture"
+    held = measurements.held_frames
     yield "", f"{held or 'no'} frame{'s' * (held != 1)} held back by reordering"
-    if figures.jitter_s is not None:
-        yield "", f"{1e3 * figures.jitter_s:.0f} ms of jitter: 19 frames in 20 come no later than that"
+    if measurements.jitter_s is not None:
+        yield "", f"{1e3 * measurements.jitter_s:.0f} ms of jitter: 19 frames in 20 come no later than that"
     yield "", "(the delay inside the camera cannot be seen from here)"
 
 

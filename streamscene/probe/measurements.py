@@ -1,4 +1,4 @@
-"""What a capture shows, as numbers."""
+"""Measurements of a captured stream: frame rate, bit rate, key frame interval, jitter and clock drift."""
 
 from dataclasses import dataclass
 from time import monotonic
@@ -12,13 +12,13 @@ from streamscene.sources.containers import Unreadable
 from streamscene.sources.pictures import Pictures
 
 # On a machine too slow for the stream, each pass over the frames ends early.
-LONGEST_PASS_S = 20.0
-FEWEST_FRAMES = 3
-FEWEST_FOR_TIMING = 12
+MAX_PASS_S = 20.0
+MIN_FRAMES = 3
+MIN_FOR_TIMING = 12
 # A step between timestamps is uneven if it is further than this share from the usual one.
 STEP_TOLERANCE = 0.5
-LEAP_S = 5.0
-MOST_FPS = 1000
+MIN_CLOCK_JUMP_S = 5.0
+MAX_FPS = 1000
 
 NO_PICTURE = "data comes, but no picture that can be decoded"
 NO_KEY_FRAME = "no key frame came"
@@ -30,7 +30,7 @@ Times = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
-class Figures:
+class Measurements:
     """None stands for what could not be measured."""
 
     live: bool
@@ -62,18 +62,18 @@ class Figures:
     """False for a recording with no timestamps, which plays at the declared rate or a usual one."""
 
 
-def measure(taken: Capture) -> Figures:
+def measure(taken: Capture) -> Measurements:
     """It raises `Unreadable` if there is nothing to measure."""
     if not taken.arrivals:
         raise Unreadable(NO_DATA if taken.live else NO_PICTURE)
     if taken.still and len(taken.arrivals) == 1:
         raise Unreadable(STILL)
-    if len(taken.arrivals) < FEWEST_FRAMES:
+    if len(taken.arrivals) < MIN_FRAMES:
         raise Unreadable(taken.broke_off or TOO_FEW)
-    (width, height), first_picture_s, damaged = _look(taken)
+    (width, height), first_picture_s, damaged = _inspect_pictures(taken)
     decoder, count, live = taken.decoder, len(taken.arrivals), taken.live
     rates = (decoder.framerate, taken.stated_fps) if live else (taken.stated_fps, decoder.framerate)
-    declared = next((float(rate) for rate in rates if rate and float(rate) <= MOST_FPS), None)
+    declared = next((float(rate) for rate in rates if rate and float(rate) <= MAX_FPS), None)
 
     stamped = [(each.stamp_s, each.after_s) for each in taken.arrivals if each.stamp_s is not None]
     stamps, arrivals = np.array(stamped).reshape(-1, 2).T
@@ -81,10 +81,10 @@ def measure(taken: Capture) -> Figures:
     by_arrival = (count - 1) / max(taken.arrivals[-1].after_s - taken.arrivals[0].after_s, 1e-3)
     measured = bool(fps) or live
     fps = fps or (by_arrival if live else declared or DEFAULT_FPS)
-    timed = live and not taken.segmented and len(stamps) >= FEWEST_FOR_TIMING
+    timed = live and not taken.segmented and len(stamps) >= MIN_FOR_TIMING
     pace, jitter_s = timing_of(stamps, arrivals) if timed else (None, None)
     keys = [index for index, each in enumerate(taken.arrivals) if each.packet.is_keyframe]
-    return Figures(
+    return Measurements(
         live=live,
         codec=decoder.codec.canonical_name,
         profile=decoder.profile,
@@ -117,15 +117,15 @@ def rate_of(stamps: Times, held_frames: int = 0) -> tuple[float | None, int]:
         return None, len(steps)
     usual = float(np.quantile(steps[steps > 0], 0.5, method="lower"))
     uneven = int(np.sum(np.abs(steps - usual) > STEP_TOLERANCE * usual))
-    return 1 / float(steps[steps < max(LEAP_S, 10 * usual)].mean()), uneven
+    return 1 / float(steps[steps < max(MIN_CLOCK_JUMP_S, 10 * usual)].mean()), uneven
 
 
 def timing_of(stamps: Times, arrivals: Times) -> tuple[float | None, float | None]:
     """The pace and the jitter. The first third is left out, since many servers begin with a burst."""
     steps, waits = np.diff(stamps), np.diff(arrivals)
-    leaps = np.where(np.abs(steps) > waits + LEAP_S, steps - waits, 0)
+    jumps = np.where(np.abs(steps) > waits + MIN_CLOCK_JUMP_S, steps - waits, 0)
     skip = len(stamps) // 3
-    stamps, arrivals = np.sort(stamps - np.cumsum([0, *leaps]))[skip:], arrivals[skip:]
+    stamps, arrivals = np.sort(stamps - np.cumsum([0, *jumps]))[skip:], arrivals[skip:]
     # A frame can be late but not early, so the promptest near each end give the pace.
     lateness, quarter = arrivals - stamps, len(stamps) // 4
     a, b = int(lateness[:quarter].argmin()), len(stamps) - quarter + int(lateness[-quarter:].argmin())
@@ -136,9 +136,9 @@ def timing_of(stamps: Times, arrivals: Times) -> tuple[float | None, float | Non
     return pace, float(np.quantile(lateness, 0.95) - lateness.min())
 
 
-def _look(taken: Capture) -> tuple[tuple[int, int], float, int]:
+def _inspect_pictures(taken: Capture) -> tuple[tuple[int, int], float, int]:
     """The upright size, when the first picture came, and how many frames were damaged."""
-    first, damaged, deadline = None, 0, monotonic() + LONGEST_PASS_S
+    first, damaged, deadline = None, 0, monotonic() + MAX_PASS_S
     # A connection that breaks cuts its last frame short, which is no fault of the picture.
     cut = taken.arrivals[-1] if taken.broke_off else None
     for arrival, pictures in taken.decode():

@@ -1,4 +1,4 @@
-"""The commands that plugins add. They are looked for only when the built-in ones do not answer."""
+"""Plugins' commands, loaded lazily when no built-in command matches."""
 
 import logging
 from typing import Any
@@ -11,7 +11,7 @@ from streamscene.values.errors import StreamsceneError
 log = logging.getLogger(__name__)
 
 
-class WithPlugins(TyperGroup):
+class PluginGroup(TyperGroup):
     _added = False
 
     def list_commands(self, ctx: Any) -> list[str]:

@@ -1,11 +1,11 @@
-// The live connection: the site's status, and the pictures of the cameras on show. It mends itself.
+// The WebSocket connection: the site's status and the cameras' previews. It reconnects with backoff.
 
 import { get } from "./api.js";
 
-const SILENT_MS = 6000;
-const PAUSES_MS = [250, 500, 1000, 2000];
+const HEARTBEAT_TIMEOUT_MS = 6000;
+const BACKOFF_MS = [250, 500, 1000, 2000];
 
-class Link {
+class Connection {
   about = null;
   status = null;
   online = false;
@@ -14,14 +14,14 @@ class Link {
   #screens = new Map();
   #failures = 0;
   #watchdog = 0;
-  #asked = "";
+  #subscription = "";
   #skew = 0;
   #locked = () => {};
 
   /** `locked` is called when the server wants a login, and nothing is tried again until the next `start`. */
   start(locked) {
     this.#locked = locked;
-    document.onvisibilitychange = () => this.#ask();
+    document.onvisibilitychange = () => this.#subscribe();
     this.#connect();
   }
 
@@ -45,7 +45,7 @@ class Link {
   watch(screen, size) {
     if (size) this.#screens.set(screen, size);
     else this.#screens.delete(screen);
-    queueMicrotask(() => this.#ask());
+    queueMicrotask(() => this.#subscribe());
   }
 
   async #connect() {
@@ -58,66 +58,66 @@ class Link {
     }
     const socket = (this.#socket = new WebSocket(new URL("api/live", location).href.replace("http", "ws")));
     socket.binaryType = "arraybuffer";
-    socket.onmessage = ({ data }) => (typeof data === "string" ? this.#hear(data) : this.#see(data, socket));
-    socket.onclose = () => this.#drop();
-    this.#asked = "";
-    this.#expect();
+    socket.onmessage = ({ data }) => (typeof data === "string" ? this.#onStatus(data) : this.#onPreview(data, socket));
+    socket.onclose = () => this.#disconnect();
+    this.#subscription = "";
+    this.#resetWatchdog();
   }
 
   /** A cut cable closes nothing, so silence counts as a loss too. */
-  #expect() {
+  #resetWatchdog() {
     clearTimeout(this.#watchdog);
-    this.#watchdog = setTimeout(() => this.#drop(), SILENT_MS);
+    this.#watchdog = setTimeout(() => this.#disconnect(), HEARTBEAT_TIMEOUT_MS);
   }
 
-  #drop() {
+  #disconnect() {
     clearTimeout(this.#watchdog);
     this.#socket.onclose = this.#socket.onmessage = null;
     this.#socket.close();
     this.online = false;
-    if (this.status) this.#tell();
+    if (this.status) this.#notify();
     this.#retry();
   }
 
   #retry() {
-    setTimeout(() => this.#connect(), PAUSES_MS[this.#failures++] ?? PAUSES_MS.at(-1));
+    setTimeout(() => this.#connect(), BACKOFF_MS[this.#failures++] ?? BACKOFF_MS.at(-1));
   }
 
-  #hear(text) {
+  #onStatus(text) {
     this.status = JSON.parse(text);
     this.online = true;
     this.#failures = 0;
     this.#skew = this.status.now - Date.now() / 1000;
-    this.#expect();
-    this.#tell();
-    this.#ask();
+    this.#resetWatchdog();
+    this.#notify();
+    this.#subscribe();
   }
 
-  #tell() {
+  #notify() {
     for (const listener of [...this.#listeners]) {
       if (this.#listeners.has(listener)) listener(this.status);
     }
   }
 
-  async #see(packet, socket) {
+  async #onPreview(packet, socket) {
     const length = new DataView(packet).getUint32(0);
-    const shot = JSON.parse(new TextDecoder().decode(new Uint8Array(packet, 4, length)));
+    const preview = JSON.parse(new TextDecoder().decode(new Uint8Array(packet, 4, length)));
     const jpeg = new Blob([new Uint8Array(packet, 4 + length)], { type: "image/jpeg" });
     try {
-      shot.image = jpeg.size ? await createImageBitmap(jpeg) : null;
-      const screen = [...this.#screens.keys()].find((each) => each.camera === shot.camera);
-      if (screen && this.online) screen.show(shot);
-      else shot.image?.close();
+      preview.image = jpeg.size ? await createImageBitmap(jpeg) : null;
+      const screen = [...this.#screens.keys()].find((each) => each.camera === preview.camera);
+      if (screen && this.online) screen.show(preview);
+      else preview.image?.close();
     } finally {
-      if (socket.readyState === WebSocket.OPEN) socket.send(JSON.stringify({ received: shot.camera }));
+      if (socket.readyState === WebSocket.OPEN) socket.send(JSON.stringify({ received: preview.camera }));
     }
   }
 
-  #ask() {
+  #subscribe() {
     const shown = document.hidden ? [] : [...this.#screens].map(([screen, size]) => [screen.camera, size]);
     const request = JSON.stringify({ watch: Object.fromEntries(shown) });
-    if (this.online && request !== this.#asked) this.#socket.send((this.#asked = request));
+    if (this.online && request !== this.#subscription) this.#socket.send((this.#subscription = request));
   }
 }
 
-export const link = new Link();
+export const connection = new Connection();

@@ -1,4 +1,4 @@
-"""The demo's running account of what the pipeline learns."""
+"""The demo's terminal output: notable events, and a live table of the flows."""
 
 import math
 from typing import TYPE_CHECKING, Any, Self
@@ -33,8 +33,8 @@ def welcome(url: str, endpoint: str) -> None:
     console.print(Text(f"    streamscene listen {endpoint} --topic flow.passed\n", "cyan"))
 
 
-class Account(Progress):
-    """Tells the notable events as they come, above a table of the flows that it keeps up to date."""
+class DemoConsole(Progress):
+    """Prints notable events as they come, above a live table of the flows."""
 
     def __init__(self, camera: "Camera", plain: bool) -> None:
         super().__init__(camera, bar=False)
@@ -48,23 +48,23 @@ class Account(Progress):
         return self
 
     def __exit__(self, failure: object, *_: object) -> None:
-        self.show()
+        self.refresh()
         self._live.stop()
         if not self._console.is_terminal:
             self._console.line()
         super().__exit__(failure)
 
-    def note(self, messages: list[Message]) -> None:
-        super().note(messages)
+    def update(self, messages: list[Message]) -> None:
+        super().update(messages)
         for message in messages:
             self._time = message["time"]
             self._counted += message["kind"] == "flow.passed" and message["data"]["counted"]
             if "seq" not in message:
                 self._state[message["kind"]] = message["data"]
-            elif news := self._news(message["kind"], message["data"]):
-                self._console.print(Text.assemble((f"{_clock(self._time)}  ", "dim"), news))
+            elif line := self._describe_event(message["kind"], message["data"]):
+                self._console.print(Text.assemble((f"{_clock(self._time)}  ", "dim"), line))
 
-    def show(self) -> None:
+    def refresh(self) -> None:
         in_view = len(self._state.get("tracks", {}).get("id", ()))
         pairs = self._state.get("order", {}).get("pairs", ())
         parts = [f"{in_view} in view", f"{self._counted} passed"]
@@ -72,9 +72,9 @@ class Account(Progress):
         status = Text.assemble((f"\n{_clock(self._time)}  ", "bold"), ", ".join(parts), no_wrap=True)
         self._live.update(Group(status, self._flows()), refresh=True)
 
-    def _news(self, kind: str, data: dict[str, Any]) -> Text | None:
+    def _describe_event(self, kind: str, data: dict[str, Any]) -> Text | None:
         if kind == "flow.born":
-            return Text(f"Found flow {data['flow']}, {self._course(data['path'])}.", "green")
+            return Text(f"Found flow {data['flow']}, {self._describe_path(data['path'])}.", "green")
         if kind == "flow.died" and data["merged_into"] is not None:
             return Text(f"Flow {data['flow']} turns out to be part of flow {data['merged_into']}.")
         if kind == "flow.died":
@@ -95,10 +95,10 @@ class Account(Progress):
             share = Text.assemble(
                 f"{flow['share']:4.0%} ", ("▇" * math.ceil(SHARE_CELLS * flow["share"]), "green")
             )
-            table.add_row(str(flow["id"]), self._course(flow["path"]), str(flow["count"]), share)
+            table.add_row(str(flow["id"]), self._describe_path(flow["path"]), str(flow["count"]), share)
         return table
 
-    def _course(self, path: list[list[float]]) -> str:
+    def _describe_path(self, path: list[list[float]]) -> str:
         moment = self._camera.pipeline.value(Moment)
         if not (path and moment):
             return "somewhere"
