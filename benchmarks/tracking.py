@@ -43,8 +43,8 @@ class Clip:
         if path := _first(folder, "boxes.csv", "det.txt"):
             info = _first(folder, "scene.json")
             wanted = json.loads(info.read_text())["labels"] if info else None
-            samples = ss.open_source(path, fps=self.fps, size=self.size).read()
-            self.boxes = [_only(sample.values[0], wanted) for sample in samples]
+            samples = ss.open_source(self.video, detections=path).read()
+            self.boxes = [_only(sample.values[-1], wanted) for sample in samples]
         self.labelled = np.zeros(self.size, bool)
         for x, y, w, h in self.truth[:, 2:6].round().astype(int):
             self.labelled[max(x, 0) : x + w, max(y, 0) : y + h] = True
@@ -55,7 +55,7 @@ class Clip:
 
         class Detector(ss.Stage):
             def process(self, moment: ss.Moment) -> ss.Detections | None:
-                return boxes[moment.frame] if moment.frame % step == 0 and moment.frame < len(boxes) else None
+                return boxes[moment.frame] if moment.frame % step == 0 else None
 
         frames, sampled = [], 0
         with mock.patch.object(groups, "walk", wraps=groups.walk) as walk:
