@@ -101,6 +101,17 @@ def test_at_night_a_car_is_one_object_and_not_its_lamps_and_beam(lamps):
     assert counted(draw) == 6
 
 
+def test_on_a_lit_street_the_beam_ahead_of_a_car_is_no_vehicle():
+    def draw(image, t):
+        beam = np.zeros((HEIGHT, WIDTH))
+        for _, x in fronts(t, cars=12):
+            cv2.ellipse(beam, (round(x) + 70, 122), (30, 12), 0, 0, 360, 1, -1)
+        return traffic(image * (0.8 + 0.6 * cv2.GaussianBlur(beam, None, 5))[..., None], t, cars=12)
+
+    passages = passed(watch(draw, 42, stages=None))
+    assert sum(each["counted"] for each in passages if each["start"] > 13) == 8
+
+
 def test_insects_by_an_infrared_lamp_are_no_objects():
     rng = np.random.default_rng(5)
     flights = [

@@ -70,3 +70,13 @@ class Params(Record):
     beam_chroma: float = 20.0  # * levels, which mark an object
     lamp_level: float = 190.0  # * of luma
     beam_clearance_px: float = 3.0  # * around those marks
+
+    # A lit street at night (night.py). An outline's length is in the picture's width plus height.
+    max_lit_level: float = 120.0  # * levels above black: a brighter picture is daylight
+    lit_share: float = 0.11  # * of the foreground's outline, that must be a beam's
+    lit_release: float = 0.06  # *
+    lit_memory: float = 60.0  # * the length of outline that it goes by
+    lit_prior: float = 4.0  # * the length that it starts with, all sharp
+    soft_edge: float = 0.25  # * log luma between neighbours, at most, on that outline
+    lit_beam_chroma: float = 60.0  # * a beam has another colour than the street's lamps
+    soft_level: float = 215.0  # * of luma, at most, on that outline

@@ -37,6 +37,7 @@ class Subtractor:
         self._gain = np.ones([max(1, side // illumination.BLOCK) for side in watched.shape], np.float32)
         self._reach = int(max(watched.shape) * params.max_shift)
         self._time, self._turn, self._dark = time, 0, False
+        self._lighting = night.StreetLighting(params)
         self._measure_exposure(picture)
         self._restart(night.denoised(picture) if self._dark else picture)
 
@@ -46,7 +47,7 @@ class Subtractor:
         """The mask, runs and blobs. The background takes in nothing of the objects in these boxes."""
         p, dt, self._time = self.params, min(time - self._time, 1.0), time
         _paint_freeze_mask(self._freeze, objects, velocity, *self.scale, self._ref)
-        if time >= self._exposure_due:
+        if measuring := time >= self._exposure_due:
             self._measure_exposure(picture)
         picture = night.denoised(picture) if self._dark else picture
         steady = self._stabilise(picture)
@@ -57,8 +58,12 @@ class Subtractor:
             return mask, *connected_components(mask, self.min_area)
         model, mask = self.model, np.empty_like(self._freeze)
         gaussian_model.foreground_score(model.quantised, steady, self._score, self._ref)
-        if self._dark and cv2.countNonZero(self._score):
-            beams = night.beams(steady, model.quantised, p)
+        if measuring and self._dim and not self._dark:
+            self._lighting.observe(steady, model.quantised, self._score)
+        if (self._dark or (self._dim and self._lighting.on)) and cv2.countNonZero(self._score):
+            # On a lit street the beams saturate too, so brightness marks no lamp.
+            marks = (p.beam_chroma, p.lamp_level) if self._dark else (p.lit_beam_chroma, 255.0)
+            beams = night.beams(steady, model.quantised, p.beam_edge, *marks, p)
             cv2.subtract(self._score, beams, self._score)
             cv2.max(self._freeze, beams & LIT, self._freeze)
         gaussian_model.majority_filter(self._score, self.watched, mask)
@@ -98,8 +103,9 @@ class Subtractor:
         self._misfit = 0.0
 
     def _measure_exposure(self, picture: Byte3) -> None:
-        p, exposure = self.params, night.exposure(picture, self.params)
-        self._exposure = exposure
+        p, brightness = self.params, night.brightness(picture)
+        self._exposure = exposure = min(max(brightness / p.daylight_level, p.min_exposure), 1.0)
+        self._dim = brightness < p.max_lit_level
         self._exposure_due, self._ref[0].exposure = self._time + p.tone_period_s, exposure
         self._dark = exposure < p.dark_exposure * (DARK_HYSTERESIS if self._dark else 1.0)
         self.night = self._dark or gaussian_model.is_grey(picture)

@@ -99,7 +99,7 @@ def test_a_soft_pool_of_light_is_a_beam_and_an_object_as_bright_is_not():
     picture, pool[20:40, 20:80] = background.copy(), 50
     picture[0] += ndimage.gaussian_filter(pool, 5).astype(np.uint8)
     picture[0, 10:50, 120:128] += 70
-    beams = night.beams(night.denoised(picture), background, P)
+    beams = night.beams(night.denoised(picture), background, P.beam_edge, P.beam_chroma, P.lamp_level, P)
     assert beams[20:40, 20:80].all() and not beams[10:50, 120:128].any()
 
 
