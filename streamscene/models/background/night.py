@@ -29,7 +29,7 @@ def denoised(picture: Byte3) -> Byte3:
 def beams(picture: Byte3, background: Byte3, edge: float, chroma: float, lamp: float, p: Params) -> Byte2:
     """255 where the picture is brighter than the background, with no mark of an object near; or else 0.
 
-    The marks are a step in log luma of over `edge`, a change of colour of over `chroma`, and luma over `lamp`.
+    The marks are a step in log luma over `edge`, a change of colour over `chroma`, and luma over `lamp`.
     """
     levels = np.maximum(np.arange(256) - VIDEO_BLACK, 0)
     table = (LOG_STEPS * np.log1p(levels / p.beam_offset)).astype(np.uint8)
