@@ -19,7 +19,7 @@ import numpy as np
 from skimage import data as samples
 from skimage.restoration import denoise_nl_means
 from streamscene_restore import Prior, denoise, denoising, groups, inpaint
-from streamscene_restore.material import pictures_of
+from streamscene_restore.inputs import pictures_of
 
 import streamscene as ss
 from benchmarks.tables import records, table

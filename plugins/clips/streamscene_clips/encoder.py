@@ -1,4 +1,4 @@
-"""Packets from pictures, for a camera whose own packets cannot be used."""
+"""The fallback H.264 encoder, for a camera whose own packets cannot be remuxed."""
 
 import math
 from collections import deque
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 KEY_FRAME_PERIOD_S = 1.0
 TICKS = 90_000
 LAG_FRAMES = 4
-MOST_WAITING_FRAMES = 12
+MAX_WAITING_FRAMES = 12
 
 
 class Encoder:
@@ -34,7 +34,7 @@ class Encoder:
         jobs, packets = self._jobs, []
         while jobs and (jobs[0].done() if self._live else len(jobs) >= LAG_FRAMES):
             packets += jobs.popleft().result()
-        if len(jobs) < MOST_WAITING_FRAMES:
+        if len(jobs) < MAX_WAITING_FRAMES:
             jobs.append(self._thread.submit(self._encode, frame, time))
         return packets
 

@@ -1,4 +1,4 @@
-"""The `clips` stage."""
+"""The `clips` stage: event-triggered recording with pre-roll and post-roll."""
 
 import logging
 import time
@@ -13,20 +13,20 @@ from pydantic import BeforeValidator, Field, model_validator
 
 import streamscene as ss
 from streamscene_clips.encoder import Encoder
-from streamscene_clips.reel import Cut, Reel, size_of
-from streamscene_clips.shelf import CLIP_NAME, MEGABYTE, Shelf, Stored, folder_name
+from streamscene_clips.preroll import PrerollBuffer, Segment, size_of
+from streamscene_clips.storage import CLIP_NAME, MEGABYTE, ClipStorage, StoredClip, folder_name
 
 VERSION = 1
 LAG_FRAMES = 25
 """From a file, a clip is announced this long after it is cut, so that every run says the same."""
-BREAK_WAIT_S, CLOSE_WAIT_S = 2.0, 20.0
+RESET_TIMEOUT_S, CLOSE_TIMEOUT_S = 2.0, 20.0
 PRUNE_PERIOD_S = 3600.0
 
 log = logging.getLogger(__name__)
 
 
-class Job(NamedTuple):
-    writing: Future[Stored]
+class WriteJob(NamedTuple):
+    writing: Future[StoredClip]
     events: list[ss.Message]
     data: dict[str, Any]
     size: int
@@ -80,16 +80,16 @@ class Clips(ss.Stage):
             folder = self.folder / "clips"
         else:
             raise ss.StreamsceneError("clips have nowhere to go: give --state DIR, or set clips.folder")
-        self._shelf = Shelf(folder.absolute(), config.megabytes, config.days, config.spare_megabytes)
+        self._storage = ClipStorage(folder.absolute(), config.megabytes, config.days, config.spare_megabytes)
         try:
-            self._shelf.open()
+            self._storage.open()
         except OSError as error:
             raise ss.StreamsceneError(f"cannot keep clips in {folder}: {error.strerror}") from error
         self._half_memory = config.memory_megabytes * MEGABYTE / 2
-        self._reel = Reel(config.before_s, config.after_s, config.longest_s, self._half_memory)
+        self._buffer = PrerollBuffer(config.before_s, config.after_s, config.longest_s, self._half_memory)
         self._encoder, self._encoding = Encoder(config.crf, self.live), False
         self._writer = ThreadPoolExecutor(1, "clip writer")
-        self._jobs: deque[Job] = deque()
+        self._jobs: deque[WriteJob] = deque()
         self._events: Sequence[ss.Message] = ()
         self._frame, self._prune_at = 0, 0.0
 
@@ -97,34 +97,36 @@ class Clips(ss.Stage):
         self, moment: ss.Moment, events: ss.Events, frame: ss.Frame, packets: ss.Packets | None
     ) -> None:
         # A frame's events are read one frame late, when those of the stages after this one are among them.
-        self._mark(events)
+        self._request_clips(events)
         self._frame = moment.frame
         encoding = packets is None or (not packets[-1].encoding.fits_mp4 if packets else self._encoding)
         if encoding != self._encoding:
             self._finish()
             self._encoding = encoding
-        for cut in self._reel.add(self._encoder.feed(frame, moment.time) if encoding else packets or []):
-            self._write(cut)
+        for segment in self._buffer.add(
+            self._encoder.feed(frame, moment.time) if encoding else packets or []
+        ):
+            self._write(segment)
         while self._jobs and self._is_due(self._jobs[0]):
-            self._announce(self._jobs.popleft())
+            self._emit_result(self._jobs.popleft())
         if moment.time >= self._prune_at:
             self._prune_at = moment.time + PRUNE_PERIOD_S
-            self._writer.submit(self._shelf.prune)
+            self._writer.submit(self._storage.prune)
 
     def reset(self) -> None:
         # No frame may come for days, and the last clip before a camera went dark is the one that is wanted.
-        self._conclude(BREAK_WAIT_S)
+        self._flush(RESET_TIMEOUT_S)
 
     def close(self) -> None:
-        self._conclude(CLOSE_WAIT_S)
+        self._flush(CLOSE_TIMEOUT_S)
         self._encoder.close()
         self._writer.shutdown(wait=not self.live)
 
     def save(self) -> dict[str, Any]:
         events = [event for job in self._jobs for event in job.events]
-        events += (event for take in self._reel.takes for event in take.events)
-        events += filter(self._is_chosen, self._events)
-        return {"version": VERSION, "number": self._shelf.number, "open": ss.sequence_numbers(events)}
+        events += (event for request in self._buffer.requests for event in request.events)
+        events += filter(self._triggers_clip, self._events)
+        return {"version": VERSION, "number": self._storage.number, "open": ss.sequence_numbers(events)}
 
     def restore(self, saved: dict[str, Any] | None, since: Sequence[ss.Message]) -> None:
         """Say which events lost their clip to a crash."""
@@ -132,72 +134,74 @@ class Clips(ss.Stage):
             return
         if saved["version"] != VERSION:
             raise ss.StreamsceneError(f"its state has version {saved['version']}, and not {VERSION}")
-        lost, numbers = set(saved["open"]), [saved["number"], self._shelf.number]
+        lost, numbers = set(saved["open"]), [saved["number"], self._storage.number]
         for event in since:
             if event["kind"] in ("clip.saved", "clip.failed"):
                 lost -= set(event["data"]["covers"])
                 numbers.append(event["data"].get("clip", 0))
-            elif self._is_chosen(event):
+            elif self._triggers_clip(event):
                 lost.add(event["seq"])
-        self._shelf.number = max(numbers)
+        self._storage.number = max(numbers)
         if lost:
             self.emit("clip.failed", covers=sorted(lost), reason="the camera's process ended first")
 
-    def _is_chosen(self, event: ss.Message) -> bool:
+    def _triggers_clip(self, event: ss.Message) -> bool:
         kind = event["kind"]
         return not kind.startswith("clip.") and any(
             fnmatchcase(kind, each + "*" * each.endswith(".")) for each in self.config.kinds
         )
 
-    def _mark(self, following: Sequence[ss.Message]) -> None:
+    def _request_clips(self, following: Sequence[ss.Message]) -> None:
         events, self._events = self._events, following
         for event in events:
-            if self._is_chosen(event):
-                self._reel.mark(event)
+            if self._triggers_clip(event):
+                self._buffer.add_event(event)
 
     def _finish(self) -> None:
-        for cut in self._reel.add(self._encoder.flush()) + self._reel.finish():
-            self._write(cut)
+        for segment in self._buffer.add(self._encoder.flush()) + self._buffer.finish():
+            self._write(segment)
 
-    def _conclude(self, patience_s: float) -> None:
-        self._mark(())
+    def _flush(self, timeout_s: float) -> None:
+        self._request_clips(())
         self._finish()
-        wait([job.writing for job in self._jobs], patience_s if self.live else None)
+        wait([job.writing for job in self._jobs], timeout_s if self.live else None)
         while self._jobs and self._jobs[0].writing.done():
-            self._announce(self._jobs.popleft())
+            self._emit_result(self._jobs.popleft())
 
-    def _write(self, cut: Cut) -> None:
-        if not cut.packets:
-            return self._fail(cut.events, "no key frame came in time, or none fitted in memory_megabytes")
-        size = size_of(cut.packets)
+    def _write(self, segment: Segment) -> None:
+        if not segment.packets:
+            return self._fail(segment.events, "no key frame came in time, or none fitted in memory_megabytes")
+        size = size_of(segment.packets)
         waiting = [job for job in self._jobs if not job.writing.done()]
         if waiting and size + sum(job.size for job in waiting) > self._half_memory:
             if self.live:
-                return self._fail(cut.events, "the disk is too slow: earlier clips are still being written")
+                return self._fail(
+                    segment.events, "the disk is too slow: earlier clips are still being written"
+                )
             wait([job.writing for job in waiting])
-        first = cut.events[0]
+        first = segment.events[0]
         stamp = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime(first["wall"]))
         data = {
-            "kinds": sorted({event["kind"] for event in cut.events}),
-            "start": round(cut.packets[0].time, 3),
-            "end": round(cut.packets[-1].time, 3),
-            "complete": cut.complete,
+            "kinds": sorted({event["kind"] for event in segment.events}),
+            "start": round(segment.packets[0].time, 3),
+            "end": round(segment.packets[-1].time, 3),
+            "complete": segment.complete,
             "reencoded": self._encoding,
         }
         name = stamp if self.live else f"frame{first['frame']}"
-        writing = self._writer.submit(self._shelf.put, cut.packets, name)
-        self._jobs.append(Job(writing, list(cut.events), data, size, self._frame + LAG_FRAMES))
+        writing = self._writer.submit(self._storage.put, segment.packets, name)
+        self._jobs.append(WriteJob(writing, list(segment.events), data, size, self._frame + LAG_FRAMES))
 
-    def _is_due(self, job: Job) -> bool:
+    def _is_due(self, job: WriteJob) -> bool:
         return (
             job.writing.done() and bool(job.events[-1]["seq"]) if self.live else self._frame >= job.due_frame
         )
 
-    def _announce(self, job: Job) -> None:
+    def _emit_result(self, job: WriteJob) -> None:
         if error := job.writing.exception():
             known = isinstance(error, OSError) and error.strerror
             return self._fail(
-                job.events, f"cannot write in {self._shelf.folder}: {known}" if known else str(error)
+                job.events, f"cannot write in {self._storage.folder}: {known}" if known else str(error)
             )
         clip, covers = job.writing.result(), ss.sequence_numbers(job.events)
         self.emit(

@@ -62,7 +62,7 @@ def shown(clip):
     return numbers[0], numbers[-1]
 
 
-@pytest.mark.parametrize(
+@pytest.add_event.parametrize(
     ("name", "codec", "options"),
     [
         ("plain.mp4", "libx264", CAMERA_LIKE),
@@ -168,7 +168,7 @@ def test_only_the_last_seconds_are_held(video, tmp_path):
     pipeline.start(tmp_path)
     for item in pipeline.source.read():
         pipeline.step(item)
-        assert len(pipeline.stages["clips"]._reel._packets) <= 25 + 25
+        assert len(pipeline.stages["clips"]._buffer._packets) <= 25 + 25
     pipeline.close()
 
 
@@ -200,7 +200,7 @@ def test_the_limits_delete_the_oldest_clips_and_nothing_else(run, tmp_path):
     assert said(run(50))[0]["clip"] == 5
 
 
-@pytest.mark.parametrize(
+@pytest.add_event.parametrize(
     ("settings", "reason"),
     [({"spare_megabytes": 1e12}, "disk is full"), ({"megabytes": 0.001}, "clip alone")],
 )

@@ -1,4 +1,4 @@
-"""A connection to an MQTT broker, on which a publication either is acknowledged or raises."""
+"""An MQTT connection with QoS 1: a publish either is acknowledged or raises."""
 
 import hashlib
 import socket
@@ -19,13 +19,13 @@ if TYPE_CHECKING:
     from streamscene_notify.mqtt import Mqtt
 
 KEEPALIVE_S = 30
-LONGEST_RECONNECT_PAUSE_S = 30
+MAX_RECONNECT_BACKOFF_S = 30
 PACKET_OVERHEAD_BYTES = 10
-ABOUT_THE_MESSAGE = ("Topic name invalid", "Payload format invalid")
+MESSAGE_ERRORS = ("Topic name invalid", "Payload format invalid")
 
 
-class Broker:
-    """Between events it reconnects by itself, and then says again all that is retained."""
+class BrokerConnection:
+    """It reconnects with backoff, and then republishes all retained messages."""
 
     def __init__(self, config: "Mqtt.Config", name: str, status_topic: str) -> None:
         self._config, self._status_topic = config, status_topic
@@ -33,9 +33,9 @@ class Broker:
         self._changed = Condition()
         self._answer: ReasonCode | None = None
         self._acks: dict[int, ReasonCode] = {}
-        self._losses = 0
-        self._spoilt = False
-        self._most_bytes = 1 << 28
+        self._disconnects = 0
+        self._broken = False
+        self._max_bytes = 1 << 28
         # With a steady id the broker ends our last connection first, so its will cannot follow our `online`.
         digest = hashlib.sha256(f"{socket.gethostname()}/{name}/{status_topic}".encode()).hexdigest()
         client = self._client = paho.Client(
@@ -46,7 +46,7 @@ class Broker:
         client.on_connect, client.on_disconnect = self._connected, self._disconnected
         client.on_publish = self._acknowledged
         client.connect_timeout = config.timeout_s
-        client.reconnect_delay_set(1, LONGEST_RECONNECT_PAUSE_S)
+        client.reconnect_delay_set(1, MAX_RECONNECT_BACKOFF_S)
         client.will_set(status_topic, OFFLINE, qos=1, retain=True)
         address = config.address
         if username := config.username or unquote(address.username or ""):
@@ -64,7 +64,7 @@ class Broker:
             raise Outage(f"cannot connect to the broker: {error}") from None
         self._client.loop_start()
         with self._changed:
-            self._changed.wait_for(lambda: self._answer is not None or self._losses, config.timeout_s)
+            self._changed.wait_for(lambda: self._answer is not None or self._disconnects, config.timeout_s)
             if self._answer is None:
                 raise Outage("the broker does not answer: check the url's scheme and port, and protocol")
             if self._answer.is_failure:
@@ -85,30 +85,32 @@ class Broker:
         return True
 
     def publish(self, topic: str, payload: bytes, *, retain: bool = False) -> None:
-        if len(topic.encode()) + len(payload) + PACKET_OVERHEAD_BYTES > self._most_bytes:
-            raise ss.Undeliverable(f"the broker takes no message above {self._most_bytes} bytes")
+        if len(topic.encode()) + len(payload) + PACKET_OVERHEAD_BYTES > self._max_bytes:
+            raise ss.Undeliverable(f"the broker takes no message above {self._max_bytes} bytes")
         with self._changed:
-            losses = self._losses
+            disconnects = self._disconnects
             self._acks.clear()
-        if self._spoilt or not self._client.is_connected():
+        if self._broken or not self._client.is_connected():
             raise Outage("the connection to the broker is lost")
         mid = self._client.publish(topic, payload, qos=1, retain=retain).mid
         with self._changed:
-            self._changed.wait_for(lambda: mid in self._acks or self._losses > losses, self._config.timeout_s)
+            self._changed.wait_for(
+                lambda: mid in self._acks or self._disconnects > disconnects, self._config.timeout_s
+            )
             ack = self._acks.get(mid)
         if ack is None:
             # Some brokers refuse a message by hanging up, and this client would offer it again for ever.
-            self._spoilt = True
+            self._broken = True
             raise Rejected(f"the broker did not acknowledge {topic}")
         if ack.is_failure:
-            error = ss.Undeliverable if str(ack) in ABOUT_THE_MESSAGE else Rejected
+            error = ss.Undeliverable if str(ack) in MESSAGE_ERRORS else Rejected
             raise error(f"the broker refuses {topic}: {ack}")
 
     def _connected(
         self, client: paho.Client, _: Any, flags: Any, answer: ReasonCode, properties: Properties | None
     ) -> None:
         if not answer.is_failure:
-            self._most_bytes = getattr(properties, "MaximumPacketSize", self._most_bytes)
+            self._max_bytes = getattr(properties, "MaximumPacketSize", self._max_bytes)
             for topic in list(self._retained):
                 client.publish(topic, self._retained[topic], qos=1, retain=True)
         with self._changed:
@@ -117,7 +119,7 @@ class Broker:
 
     def _disconnected(self, *_: Any) -> None:
         with self._changed:
-            self._losses += 1
+            self._disconnects += 1
             self._changed.notify_all()
 
     def _acknowledged(self, client: paho.Client, _: Any, mid: int, ack: ReasonCode, properties: Any) -> None:

@@ -14,11 +14,11 @@ from pydantic import SecretStr, field_validator, model_validator
 import streamscene as ss
 from streamscene_notify.discovery import Discovery
 from streamscene_notify.notifier import Notifier, Rejected
-from streamscene_notify.settings import Settings
+from streamscene_notify.settings import NotifierSettings
 from streamscene_notify.topics import OFFLINE, ONLINE, Topics
 
 if TYPE_CHECKING:
-    from streamscene_notify.broker import Broker
+    from streamscene_notify.broker import BrokerConnection
 
 STATUS_OF_KIND = {"camera.stats": ONLINE, "camera.up": ONLINE, "camera.down": OFFLINE}
 ZONE_KINDS = {"lines": ("zone.crossed",), "areas": ("zone.entered", "zone.left", "zone.loitering")}
@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 class Mqtt(Notifier):
     """Publishes events and counts to an MQTT broker, and announces them to Home Assistant."""
 
-    class Config(Settings):
+    class Config(NotifierSettings):
         schemes = ("mqtt", "mqtts")
 
         username: str | None = None
@@ -70,8 +70,8 @@ class Mqtt(Notifier):
 
     config: Config
     state_kinds = ("camera.stats", "zone.counts")
-    _broker: "Broker"
-    _pictured: int | None = None
+    _broker: "BrokerConnection"
+    _snapshot_seq: int | None = None
 
     @cached_property
     def _statuses(self) -> dict[str, tuple[float, str]]:
@@ -83,16 +83,16 @@ class Mqtt(Notifier):
         return set()
 
     def start(self) -> None:
-        from streamscene_notify.broker import Broker
+        from streamscene_notify.broker import BrokerConnection
 
         self._topics = Topics(self.config.prefix)
         self._discovery = Discovery(self.config.discovery_prefix, self._topics)
         self._announced: dict[str, float] = {}
-        self._broker = Broker(self.config, self.name, self._topics.status)
+        self._broker = BrokerConnection(self.config, self.name, self._topics.status)
         try:
             self._broker.connect()
             for camera in self._statuses:
-                self._introduce(camera)
+                self._publish_status(camera)
         except Exception:
             self._broker.close()
             raise
@@ -107,11 +107,11 @@ class Mqtt(Notifier):
 
     def update(self, message: ss.Message) -> None:
         camera, kind = message["camera"], message["kind"]
-        if not self.config.takes_camera(camera):
+        if not self.config.accepts_camera(camera):
             return
         if kind in STATUS_OF_KIND and message["wall"] >= self._statuses.get(camera, (0, ""))[0]:
             self._statuses[camera] = message["wall"], STATUS_OF_KIND[kind]
-            self._introduce(camera)
+            self._publish_status(camera)
         elif kind == "zone.counts":
             self._publish_counts(camera, message["data"])
 
@@ -122,15 +122,15 @@ class Mqtt(Notifier):
             entities.append(self._discovery.snapshot(camera))
         sleep(max(0, max(map(self._announce, entities)) - monotonic()))
         # First, so that whatever the event sets off finds it. Once only, since a broker may hang up on it.
-        if picture and self._pictured != event["seq"]:
-            self._pictured = event["seq"]
-            with self._incidental("snapshots"):
+        if picture and self._snapshot_seq != event["seq"]:
+            self._snapshot_seq = event["seq"]
+            with self._best_effort("snapshots"):
                 self._broker.publish(self._topics.of(camera, "snapshot"), picture)
         body = json.dumps({**event, "journal": self.journal, "event_type": kind})
         self._broker.publish(self._topics.of(camera, "event", kind), body.encode())
 
-    def _introduce(self, camera: str) -> None:
-        with self._incidental("camera statuses"):
+    def _publish_status(self, camera: str) -> None:
+        with self._best_effort("camera statuses"):
             self._broker.retain(self._topics.of(camera, "status"), self._statuses[camera][1])
         self._announce(self._discovery.connection(camera))
         named = [kind for kind in self.config.kinds or () if re.fullmatch(r"[\w.-]*[\w-]", kind)]
@@ -147,25 +147,25 @@ class Mqtt(Notifier):
                     (shape, key) != ("area", "occupancy"),
                 )
                 self._announce(self._discovery.count(camera, f"{name} {key}", topic, total=total))
-                with self._incidental("counts"):
+                with self._best_effort("counts"):
                     self._broker.retain(topic, str(value))
         self._announce_kinds(camera, *(kind for key in ZONE_KINDS if data[key] for kind in ZONE_KINDS[key]))
 
     def _announce_kinds(self, camera: str, *kinds: str) -> None:
         """Ahead of the first event, so that automations can be written for it."""
-        for kind in filter(self.config.takes_kind, kinds):
+        for kind in filter(self.config.accepts_kind, kinds):
             self._announce(self._discovery.event(camera, kind))
 
     def _announce(self, entity: tuple[str, str]) -> float:
         """Return when Home Assistant will be ready for it."""
         if self.config.home_assistant:
-            with self._incidental("Home Assistant's discovery"):
+            with self._best_effort("Home Assistant's discovery"):
                 if self._broker.retain(*entity):
                     self._announced[entity[0]] = monotonic() + DISCOVERY_S
         return self._announced.get(entity[0], 0)
 
     @contextmanager
-    def _incidental(self, what: str) -> Iterator[None]:
+    def _best_effort(self, what: str) -> Iterator[None]:
         """A broker that refuses these must still get the events."""
         try:
             yield

@@ -10,20 +10,20 @@ DAY_MINUTES = 24 * 60
 _SPAN = re.compile(r"(?P<days>[a-z, -]*?)(?: ?(\d\d?)[:.](\d\d)-(\d\d?)[:.](\d\d))?")
 
 
-class Span(NamedTuple):
+class WeeklySpan(NamedTuple):
     days: frozenset[int]
     """Those on which it starts. Monday is 0."""
     start_minute: int
     minutes: int
 
-    def holds(self, clock: datetime) -> bool:
+    def contains(self, clock: datetime) -> bool:
         """By the clock on the wall, so a span keeps its hours when the clocks change."""
         days_back, minute = divmod(clock.hour * 60 + clock.minute - self.start_minute, DAY_MINUTES)
         return minute < self.minutes and (clock.weekday() + days_back) % 7 in self.days
 
 
 @cache
-def span(text: str) -> Span:
+def span(text: str) -> WeeklySpan:
     plain = re.sub(" ?([-,]) ?", r"\1", " ".join(text.lower().replace("\N{EN DASH}", "-").split()))
     if not plain or not (match := _SPAN.fullmatch(plain)):
         raise ValueError(f"{text!r} is not like 'mon-fri 22:00-06:00', 'sat,sun' or '08:00-17:30'")
@@ -31,7 +31,7 @@ def span(text: str) -> Span:
     start, end = (_minute(*match.group(2, 3)), _minute(*match.group(4, 5))) if match[2] else (0, 0)
     if start == DAY_MINUTES:
         raise ValueError(f"{text!r} cannot start at 24:00: write 00:00, with the next day")
-    return Span(days or frozenset(range(7)), start, (end - start) % DAY_MINUTES or DAY_MINUTES)
+    return WeeklySpan(days or frozenset(range(7)), start, (end - start) % DAY_MINUTES or DAY_MINUTES)
 
 
 def _days(text: str) -> list[int]:

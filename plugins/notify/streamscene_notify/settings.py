@@ -26,7 +26,7 @@ Names = Annotated[
 ]
 
 
-class Settings(ss.Config):
+class NotifierSettings(ss.Config):
     model_config = ConfigDict(hide_input_in_errors=True, coerce_numbers_to_str=True)
     schemes: ClassVar[tuple[str, str]]
     """Without TLS, and with it."""
@@ -106,15 +106,15 @@ class Settings(ss.Config):
             context.load_cert_chain(self.cert_file, self.key_file, password="")
         return context
 
-    def takes_camera(self, camera: str) -> bool:
+    def accepts_camera(self, camera: str) -> bool:
         return self.cameras is None or camera in self.cameras
 
-    def takes_kind(self, kind: str) -> bool:
+    def accepts_kind(self, kind: str) -> bool:
         patterns = (each + "*" * each.endswith(".") for each in self.kinds or ROUTINE)
         return any(fnmatchcase(kind, pattern) for pattern in patterns) == (self.kinds is not None)
 
-    def takes(self, event: ss.Message) -> bool:
-        if not (self.takes_camera(event["camera"]) and self.takes_kind(event["kind"])):
+    def accepts(self, event: ss.Message) -> bool:
+        if not (self.accepts_camera(event["camera"]) and self.accepts_kind(event["kind"])):
             return False
         clock = datetime.fromtimestamp(event["wall"], self.timezone)
-        return self.schedule is None or any(span(text).holds(clock) for text in self.schedule)
+        return self.schedule is None or any(span(text).contains(clock) for text in self.schedule)

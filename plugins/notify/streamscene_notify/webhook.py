@@ -15,21 +15,21 @@ from pydantic import Field, SecretStr, field_validator
 
 import streamscene as ss
 from streamscene_notify.notifier import Notifier, Outage, Rejected
-from streamscene_notify.settings import Settings
+from streamscene_notify.settings import NotifierSettings
 
 if TYPE_CHECKING:
     import httpx
 
-ABOUT_THE_EVENT = frozenset({400, 409, 413, 422})
-ABOUT_THE_SERVER = frozenset({401, 404, 405, 407, 408, 410, 425, 429, *range(300, 400), *range(501, 600)})
-LONGEST_PAUSE_S = 3600
-MOST_REPLY_BYTES = 1 << 16
+EVENT_ERRORS = frozenset({400, 409, 413, 422})
+SERVER_ERRORS = frozenset({401, 404, 405, 407, 408, 410, 425, 429, *range(300, 400), *range(501, 600)})
+MAX_RETRY_AFTER_S = 3600
+MAX_REPLY_BYTES = 1 << 16
 
 
 class Webhook(Notifier):
     """Posts each event as JSON."""
 
-    class Config(Settings):
+    class Config(NotifierSettings):
         schemes = ("http", "https")
 
         headers: dict[str, SecretStr] = Field({})
@@ -74,9 +74,9 @@ class Webhook(Notifier):
             text = f"the server answered HTTP {status}"
             if 300 <= status < 400:
                 text += ", and redirects are not followed: set url to where it points"
-            if status in ABOUT_THE_EVENT:
+            if status in EVENT_ERRORS:
                 raise ss.Undeliverable(text)
-            raise Outage(text) if status in ABOUT_THE_SERVER else Rejected(text)
+            raise Outage(text) if status in SERVER_ERRORS else Rejected(text)
 
     def _post(self, event: ss.Message, picture: bytes | None) -> int:
         import httpx
@@ -92,7 +92,7 @@ class Webhook(Notifier):
         with closing(reply), suppress(httpx.TransportError):  # The status is all that counts.
             _drain(reply, monotonic() + self.config.timeout_s)
         if reply.status_code in (429, 503):
-            self._resume_at = monotonic() + _pause_s(reply.headers.get("retry-after", ""))
+            self._resume_at = monotonic() + _retry_after_s(reply.headers.get("retry-after", ""))
         return reply.status_code
 
     def _request(self, event: ss.Message, picture: bytes | None) -> "httpx.Request":
@@ -119,17 +119,17 @@ class Webhook(Notifier):
 def _drain(reply: "httpx.Response", deadline: float) -> None:
     """A connection can be used again only once the reply is read."""
     for _ in reply.iter_raw():
-        if reply.num_bytes_downloaded > MOST_REPLY_BYTES or monotonic() > deadline:
+        if reply.num_bytes_downloaded > MAX_REPLY_BYTES or monotonic() > deadline:
             return
 
 
-def _pause_s(retry_after: str) -> float:
+def _retry_after_s(retry_after: str) -> float:
     """The header holds seconds or a date."""
     try:
         seconds = int(retry_after) if retry_after.isdigit() else _until(retry_after)
     except (ValueError, OverflowError):
         return 0
-    return min(seconds, LONGEST_PAUSE_S)
+    return min(seconds, MAX_RETRY_AFTER_S)
 
 
 def _until(date: str) -> float:

@@ -7,20 +7,20 @@ import streamscene as ss
 from streamscene import testing
 
 
-def takes(kind="alarm", camera="door", at="2026-01-05T12:00Z", **settings):
+def accepts(kind="alarm", camera="door", at="2026-01-05T12:00Z", **settings):
     event = testing.event(kind, camera=camera) | {"wall": datetime.fromisoformat(at).timestamp()}
-    return Webhook.Config(url="http://127.0.0.1/", **settings).takes(event)
+    return Webhook.Config(url="http://127.0.0.1/", **settings).accepts(event)
 
 
 def test_by_default_all_but_routine_events_go_out():
-    assert all(map(takes, ["flow.anomaly", "zone.crossed", "camera.down", "stage.failed", "crowded"]))
-    assert not any(map(takes, ["track.started", "order.changed", "flow.passed"]))
+    assert all(map(accepts, ["flow.anomaly", "zone.crossed", "camera.down", "stage.failed", "crowded"]))
+    assert not any(map(accepts, ["track.started", "order.changed", "flow.passed"]))
 
 
 def test_kinds_and_cameras_choose_events():
-    assert takes("track.ended", kinds="track.*") and takes("track.ended", kinds=["x", "track."])
-    assert not takes("tracker", kinds=["track"])
-    assert takes(camera="cam1", cameras=["cam1"]) and not takes(camera="cam10", cameras=["cam1"])
+    assert accepts("track.ended", kinds="track.*") and accepts("track.ended", kinds=["x", "track."])
+    assert not accepts("tracker", kinds=["track"])
+    assert accepts(camera="cam1", cameras=["cam1"]) and not accepts(camera="cam10", cameras=["cam1"])
 
 
 # 2026-01-05 is a Monday.
@@ -36,13 +36,13 @@ def test_kinds_and_cameras_choose_events():
 )
 def test_a_span_belongs_to_the_day_it_starts_on(schedule, inside, outside):
     for time in inside + outside:
-        assert takes(at=f"2026-01-{time}Z", schedule=schedule, timezone="UTC") == (time in inside)
+        assert accepts(at=f"2026-01-{time}Z", schedule=schedule, timezone="UTC") == (time in inside)
 
 
 def test_a_schedule_follows_its_zone_through_a_change_of_the_clocks():
     night = {"schedule": ["sat 22:00-06:00"], "timezone": "Europe/Oslo"}
-    assert not takes(at="2026-03-28T20:59Z", **night) and takes(at="2026-03-28T21:00Z", **night)
-    assert takes(at="2026-03-29T03:59Z", **night) and not takes(at="2026-03-29T04:00Z", **night)
+    assert not accepts(at="2026-03-28T20:59Z", **night) and accepts(at="2026-03-28T21:00Z", **night)
+    assert accepts(at="2026-03-29T03:59Z", **night) and not accepts(at="2026-03-29T04:00Z", **night)
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""From a picture to labelled boxes."""
+"""Object detection: preprocessing, inference, decoding and non-maximum suppression."""
 
 import re
 from dataclasses import replace
@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 import streamscene as ss
-from streamscene_onnx import files, recognise, vocabulary
-from streamscene_onnx.framing import Framing
-from streamscene_onnx.graph import Graph
+from streamscene_onnx import class_names, layout_detection, model_files
 from streamscene_onnx.layouts import LAYOUTS, Floats, query_names
-from streamscene_onnx.settings import LayoutName, Settings
+from streamscene_onnx.preprocessing import Preprocessing
+from streamscene_onnx.session import Session
+from streamscene_onnx.settings import LayoutName, OnnxSettings
 
 # Two boxes are one object from this IoU on: with the same label, and with any two (car and truck).
 SAME_LABEL_IOU, ANY_LABEL_IOU = 0.7, 0.9
@@ -23,7 +23,7 @@ BLANK = np.full((480, 640, 3), 128, np.uint8)
 class Detector:
     """Making one loads the model and tries it on a blank picture. It needs no pipeline."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: OnnxSettings) -> None:
         self._settings = settings
         try:
             self._load()
@@ -33,8 +33,8 @@ class Detector:
             ) from error
 
     def __call__(self, bgr: NDArray[np.uint8]) -> ss.Detections:
-        tensor, offset, scale = self._framing.prepare(bgr)
-        found = self._layout.read(self._graph.run(tensor), self._class_count)
+        tensor, offset, scale = self._preprocessing.prepare(bgr)
+        found = self._layout.read(self._session.run(tensor), self._class_count)
         keep = found.scores >= self._settings.min_score
         if self._wanted is not None:
             keep &= np.isin(found.classes, self._wanted)
@@ -42,50 +42,57 @@ class Detector:
         if not self._layout.in_pixels:
             boxes *= tensor.shape[:1:-1] * 2
         boxes = np.clip((boxes - offset * 2) / (scale * 2), 0, bgr.shape[1::-1] * 2)
-        rows = _distinct(boxes, scores, classes)
+        rows = _non_maximum_suppression(boxes, scores, classes)
         labels = [self._names.get(number, str(number)) for number in classes[rows].tolist()]
         return ss.Detections(boxes[rows], np.minimum(scores[rows], 1.0, dtype=np.float64), labels)
 
     def _load(self) -> None:
         settings = self._settings
         path, config, preprocessor = (
-            files.on_disk(settings.model) if settings.model else files.on_hub(settings.hub)
+            model_files.on_disk(settings.model) if settings.model else model_files.on_hub(settings.hub)
         )
-        graph = self._graph = Graph(path, settings.threads, settings.providers)
-        own_names = vocabulary.own_names(graph.metadata, config)
-        self._class_count = len(own_names) if "names" in graph.metadata else None
+        session = self._session = Session(path, settings.threads, settings.providers)
+        model_names = class_names.model_names(session.metadata, config)
+        self._class_count = len(model_names) if "names" in session.metadata else None
 
-        name = settings.layout or recognise.by_names(graph, config)
-        self._framing = self._frame_for(name or "yolov8", preprocessor)
-        outputs = graph.run(self._framing.prepare(BLANK).tensor)
-        self.layout: LayoutName = name or recognise.by_shape(graph, outputs, self._class_count)
-        self._layout, self._framing = LAYOUTS[self.layout], self._frame_for(self.layout, preprocessor)
+        name = settings.layout or layout_detection.by_names(session, config)
+        self._preprocessing = self._preprocessing_for(name or "yolov8", preprocessor)
+        outputs = session.run(self._preprocessing.prepare(BLANK).tensor)
+        self.layout: LayoutName = name or layout_detection.by_shape(session, outputs, self._class_count)
+        self._layout, self._preprocessing = (
+            LAYOUTS[self.layout],
+            self._preprocessing_for(self.layout, preprocessor),
+        )
         try:
             found = self._layout.read(outputs, self._class_count)
-            recognise.check(self.layout, found, self._layout.in_pixels)
+            layout_detection.check(self.layout, found, self._layout.in_pixels)
         except (ValueError, LookupError) as error:
-            given = recognise.describe(outputs)
+            given = layout_detection.describe(outputs)
             raise ss.StreamsceneError(f"it gives {given}, which cannot be read as {self.layout}") from error
-        self._names = vocabulary.choose_names(settings.names, own_names, found.class_count)
-        self._wanted = vocabulary.wanted_classes(settings.labels, self._names)
+        self._names = class_names.choose_names(settings.names, model_names, found.class_count)
+        self._wanted = class_names.wanted_classes(settings.labels, self._names)
 
-    def _frame_for(self, layout: LayoutName, preprocessor: dict[str, object]) -> Framing:
-        """The layout's habits, overruled by what the model says of itself, and then by the settings."""
-        framing, graph, size = LAYOUTS[layout].framing, self._graph, self._settings.size
-        if query_names(graph.outputs):
-            framing = framing.as_described(preprocessor)
-        if sides := [int(side) for side in re.findall(r"\d+", graph.metadata.get("imgsz", ""))]:
-            framing = framing.at(max(sides))
-        if graph.metadata.get("stride", "").isdecimal():
-            framing = replace(framing, stride=max(framing.stride, int(graph.metadata["stride"])))
-        if graph.size is None:
-            return framing.at(size) if size else framing
-        if size and size != max(graph.size):
-            raise ss.StreamsceneError("it takes only {}x{}, so leave out onnx.size".format(*graph.size))
-        return replace(framing, size=graph.size)
+    def _preprocessing_for(self, layout: LayoutName, preprocessor: dict[str, object]) -> Preprocessing:
+        """The layout's defaults, overridden by the model's metadata and then by the settings."""
+        preprocessing, session, size = LAYOUTS[layout].preprocessing, self._session, self._settings.size
+        if query_names(session.outputs):
+            preprocessing = preprocessing.with_config(preprocessor)
+        if sides := [int(side) for side in re.findall(r"\d+", session.metadata.get("imgsz", ""))]:
+            preprocessing = preprocessing.at(max(sides))
+        if session.metadata.get("stride", "").isdecimal():
+            preprocessing = replace(
+                preprocessing, stride=max(preprocessing.stride, int(session.metadata["stride"]))
+            )
+        if session.size is None:
+            return preprocessing.at(size) if size else preprocessing
+        if size and size != max(session.size):
+            raise ss.StreamsceneError("it takes only {}x{}, so leave out onnx.size".format(*session.size))
+        return replace(preprocessing, size=session.size)
 
 
-def _distinct(boxes: NDArray[np.float64], scores: Floats, classes: NDArray[np.int64]) -> list[int]:
+def _non_maximum_suppression(
+    boxes: NDArray[np.float64], scores: Floats, classes: NDArray[np.int64]
+) -> list[int]:
     """The rows that non-maximum suppression leaves, best first. Boxes with no area, or NaN, go too."""
     rectangles = np.hstack((boxes[:, :2], boxes[:, 2:] - boxes[:, :2]))
     rows = np.flatnonzero((rectangles[:, 2:] > 0).all(axis=1))

@@ -1,4 +1,4 @@
-"""The kinds of export: what each wants as input, and how its outputs are read."""
+"""Output decoders and default preprocessing for each kind of YOLO and DETR export."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from streamscene_onnx.framing import IMAGENET_MEAN, IMAGENET_STD, Framing
-from streamscene_onnx.graph import Tensors
+from streamscene_onnx.preprocessing import IMAGENET_MEAN, IMAGENET_STD, Preprocessing
+from streamscene_onnx.session import Tensors
 from streamscene_onnx.settings import LayoutName
 
 Floats = NDArray[np.floating[Any]]
@@ -27,7 +27,7 @@ class Candidates(NamedTuple):
 
 
 class Layout(NamedTuple):
-    framing: Framing
+    preprocessing: Preprocessing
     read: Callable[[Tensors, int | None], Candidates]
     """From the outputs and the number of classes, past which columns hold masks or key points."""
     in_pixels: bool
@@ -100,9 +100,9 @@ def _best(centred: Floats, scores: Floats) -> Candidates:
     return Candidates(corners, scores.max(axis=1), scores.argmax(axis=1), scores.shape[1])
 
 
-LETTERBOX = Framing(letterbox=True, stride=32)
-SQUARE = Framing(size=(640, 640))
-STANDARDISED = Framing(longest=1333, shortest=800, mean=IMAGENET_MEAN, std=IMAGENET_STD)
+LETTERBOX = Preprocessing(letterbox=True, stride=32)
+SQUARE = Preprocessing(size=(640, 640))
+STANDARDISED = Preprocessing(longest=1333, shortest=800, mean=IMAGENET_MEAN, std=IMAGENET_STD)
 
 LAYOUTS: dict[LayoutName, Layout] = {
     "yolov5": Layout(LETTERBOX, _yolov5, in_pixels=True),

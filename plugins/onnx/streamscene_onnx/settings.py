@@ -23,7 +23,7 @@ LayoutName = Literal[
 ]
 
 
-class Settings(ss.Config):
+class OnnxSettings(ss.Config):
     model: Path | None = None
     """An .onnx file, or a folder that holds one. Without it, the model comes from the hub."""
     hub: str = DEFAULT_REPO

@@ -1,4 +1,4 @@
-"""The `onnx` stage: when the model runs."""
+"""The `onnx` stage: asynchronous inference, scheduled by a motion gate."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -7,10 +7,10 @@ import numpy as np
 
 import streamscene as ss
 from streamscene_onnx.motion_gate import Cells, MotionGate
-from streamscene_onnx.settings import Settings
+from streamscene_onnx.settings import OnnxSettings
 
 
-class Run(NamedTuple):
+class Inference(NamedTuple):
     found: ss.Detections
     cells: Cells
 
@@ -18,8 +18,8 @@ class Run(NamedTuple):
 class OnnxStage(ss.Stage):
     """Finds and labels objects, moving or still, with a YOLO or DETR model on ONNX Runtime."""
 
-    Config = Settings
-    config: Settings
+    Config = OnnxSettings
+    config: OnnxSettings
 
     def start(self) -> None:
         from streamscene_onnx.detector import Detector  # only those who use ONNX Runtime wait for its import
@@ -33,8 +33,8 @@ class OnnxStage(ss.Stage):
 
     def reset(self) -> None:
         self._gate: MotionGate | None = None
-        self._last: ss.Done[Run] | None = None
-        self._due_frame = self._repeat_frame = self._pace = 0
+        self._last: ss.Done[Inference] | None = None
+        self._due_frame = self._repeat_frame = self._interval_frames = 0
 
     def process(self, moment: ss.Moment, frame: ss.Frame) -> ss.Detections | None:
         found = self._take(moment)
@@ -60,18 +60,21 @@ class OnnxStage(ss.Stage):
         if moment.frame < self._repeat_frame:
             return None
         # The same picture has the same boxes. They come at the model's pace, which the tracker has learned.
-        self._due_frame, self._repeat_frame = moment.frame + self.config.every, moment.frame + self._pace
+        self._due_frame, self._repeat_frame = (
+            moment.frame + self.config.every,
+            moment.frame + self._interval_frames,
+        )
         return last.value.found
 
-    def _run(self, frame: ss.Frame, gate: MotionGate, cells: Cells) -> Run:
+    def _run(self, frame: ss.Frame, gate: MotionGate, cells: Cells) -> Inference:
         found = gate.within(self._detector(frame.bgr))
-        return Run(
+        return Inference(
             replace(self._no_boxes, boxes=found.boxes, scores=found.scores, labels=found.labels), cells
         )
 
     def _take(self, moment: ss.Moment) -> ss.Detections | None:
         if (done := self._work.take(moment)) is None:
             return None
-        self._last, self._pace = done, max(self.config.every, moment.frame - done.moment.frame)
-        self._repeat_frame = moment.frame + self._pace
+        self._last, self._interval_frames = done, max(self.config.every, moment.frame - done.moment.frame)
+        self._repeat_frame = moment.frame + self._interval_frames
         return replace(done.value.found, moment=done.moment)

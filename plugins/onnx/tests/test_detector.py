@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 from streamscene_onnx.detector import Detector
-from streamscene_onnx.framing import Framing
-from streamscene_onnx.settings import Settings
+from streamscene_onnx.preprocessing import Preprocessing
+from streamscene_onnx.settings import OnnxSettings
 
 import streamscene as ss
 
@@ -37,7 +37,7 @@ EXPORTS = {
 
 
 def load(model, **settings):
-    return Detector(Settings(model=model, **settings))
+    return Detector(OnnxSettings(model=model, **settings))
 
 
 def assert_finds(detector, image, label="car", score=0.9):
@@ -90,20 +90,20 @@ def test_the_preprocessor_config_overrules_the_layouts_habits(export, picture):
 @pytest.mark.parametrize(
     ("framing", "shape"),
     [
-        (Framing(letterbox=True, stride=32), (384, 640)),
-        (Framing(letterbox=True, stride=32).at(320), (192, 320)),
-        (Framing().as_described({"size": {"shortest_edge": 800, "longest_edge": 1333}}), (750, 1333)),
-        (Framing().as_described({"size": 450, "max_size": 1333}), (450, 800)),
-        (Framing().as_described({"size": {"height": 512, "width": 512}}), (512, 512)),
-        (Framing(size=(640, 640)).at(320), (320, 320)),
+        (Preprocessing(letterbox=True, stride=32), (384, 640)),
+        (Preprocessing(letterbox=True, stride=32).at(320), (192, 320)),
+        (Preprocessing().with_config({"size": {"shortest_edge": 800, "longest_edge": 1333}}), (750, 1333)),
+        (Preprocessing().with_config({"size": 450, "max_size": 1333}), (450, 800)),
+        (Preprocessing().with_config({"size": {"height": 512, "width": 512}}), (512, 512)),
+        (Preprocessing(size=(640, 640)).at(320), (320, 320)),
     ],
 )
-def test_an_open_input_gets_the_size_that_the_model_or_the_user_asks_for(picture, framing, shape):
-    assert framing.prepare(picture(size=(1920, 1080))).tensor.shape == (1, 3, *shape)
+def test_an_open_input_gets_the_size_that_the_model_or_the_user_asks_for(picture, preprocessing, shape):
+    assert preprocessing.prepare(picture(size=(1920, 1080))).tensor.shape == (1, 3, *shape)
 
 
 def test_a_letterbox_is_centred_on_grey(picture):
-    tensor = Framing(size=(320, 320), letterbox=True).prepare(picture()).tensor
+    tensor = Preprocessing(size=(320, 320), letterbox=True).prepare(picture()).tensor
     assert tensor[0, 0, :, 0] * 255 == pytest.approx([114] * 70 + [150] * 180 + [114] * 70)
 
 

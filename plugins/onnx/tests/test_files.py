@@ -7,8 +7,8 @@ import onnx
 import pytest
 from huggingface_hub import constants
 from streamscene_onnx.detector import Detector
-from streamscene_onnx.files import on_disk, on_hub
-from streamscene_onnx.settings import DEFAULT_REPO, PINNED, Settings
+from streamscene_onnx.model_files import on_disk, on_hub
+from streamscene_onnx.settings import DEFAULT_REPO, PINNED, OnnxSettings
 
 import streamscene as ss
 
@@ -70,28 +70,28 @@ def hub(tmp_path, tmp_path_factory, monkeypatch):
 )
 def test_a_hub_model_is_downloaded_once_and_then_needs_no_network(export, picture, hub, model, file):
     export("rt-detr", file=file, config=CONFIG)
-    assert Detector(Settings(hub=model))(picture(BOX)).labels == ["hen"]
+    assert Detector(OnnxSettings(hub=model))(picture(BOX)).labels == ["hen"]
     assert any(request.endswith(file) for request in hub)
     hub.clear()
-    assert Detector(Settings(hub=model))(picture(BOX)).labels == ["hen"]
+    assert Detector(OnnxSettings(hub=model))(picture(BOX)).labels == ["hen"]
     assert not hub
 
 
 def test_the_default_model_is_pinned(export, hub):
     export(file="onnx/model.onnx")
-    Detector(Settings())
+    Detector(OnnxSettings())
     assert all(f"/resolve/{COMMIT}/" in request for request in hub if DEFAULT_REPO in request) and hub
 
 
 def test_a_file_and_a_hub_model_at_once_are_refused():
     with pytest.raises(ValueError, match="not both"):
-        Settings(model="birds.onnx", hub="farm/birds")
+        OnnxSettings(model="birds.onnx", hub="farm/birds")
 
 
 def test_weights_outside_the_graph_are_downloaded_too(export, picture, hub):
     path = export()
     onnx.save(onnx.load(path), path, save_as_external_data=True, location="model.onnx_data")
-    assert Detector(Settings(hub="farm/birds"))(picture(BOX)).labels == ["car"]
+    assert Detector(OnnxSettings(hub="farm/birds"))(picture(BOX)).labels == ["car"]
 
 
 @pytest.mark.parametrize(
@@ -109,7 +109,7 @@ def test_what_the_hub_does_not_give_is_named(hub, model, words):
 
 def test_a_mistyped_path_is_not_looked_for_on_the_hub(hub):
     with pytest.raises(ss.StreamsceneError, match="no such file or folder"):
-        Detector(Settings(model="models/birds"))
+        Detector(OnnxSettings(model="models/birds"))
     assert not hub
 
 

@@ -1,4 +1,4 @@
-"""How well two segmentations agree."""
+"""Segmentation metrics: the Rand index, variation of information and segmentation covering."""
 
 from typing import NamedTuple
 

@@ -4,16 +4,18 @@ import numpy as np
 from scipy.special import digamma, gammaln
 
 from streamscene_regions.arrays import Floats
-from streamscene_regions.survey import Survey
+from streamscene_regions.features import Features
 
 
-class Appearance:
-    def __init__(self, seen: Survey, draws: float, pseudo_draws: float) -> None:
-        areas = seen.superpixels.areas
-        self.counts = np.hstack([seen.colours, seen.textures]) * (draws * areas / areas.mean())[:, None]
+class AppearanceModel:
+    def __init__(self, features: Features, draws: float, pseudo_draws: float) -> None:
+        areas = features.superpixels.areas
+        self.counts = (
+            np.hstack([features.colours, features.textures]) * (draws * areas / areas.mean())[:, None]
+        )
         """(n, words): colours, then textures."""
         self._prior = pseudo_draws * self.counts.mean(axis=0) / draws + 1e-3
-        self._kinds = [0, seen.colours.shape[1]]
+        self._kinds = [0, features.colours.shape[1]]
         self._empty = self._log_beta(self._prior)
 
     def log_likelihood(self, sums: Floats) -> Floats:

@@ -13,7 +13,7 @@ from pydantic import Field
 import streamscene as ss
 from streamscene_regions.arrays import Floats
 
-MOST_BYTES = 100_000
+MAX_BYTES = 100_000
 Weight = Annotated[float, Field(ge=-1e3, le=1e3)]
 
 
@@ -36,7 +36,7 @@ class Calibration(pydantic.BaseModel):
     def read(cls, path: str | os.PathLike[str]) -> Self:
         try:
             with Path(path).open("rb") as file:
-                return cls.model_validate_json(file.read(MOST_BYTES))
+                return cls.model_validate_json(file.read(MAX_BYTES))
         except OSError as error:
             raise ss.StreamsceneError(f"{path}: {error.strerror}") from error
         except pydantic.ValidationError as error:

@@ -1,4 +1,4 @@
-"""Closed contours: superpixels are joined into a tree, across the weakest border first."""
+"""Agglomerative clustering of superpixels into a merge tree, across the weakest border first."""
 
 import heapq
 from collections.abc import Callable
@@ -8,16 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamscene_regions.arrays import Flags, Floats, Ints
-from streamscene_regions.survey import Survey
+from streamscene_regions.features import Features
 
 SMALLER_AREA = 6
 """The place of this cue among those that a judge gets."""
 
-Judge = Callable[[Floats, Ints], Floats]
+ContourClassifier = Callable[[Floats, Ints], Floats]
 """From the cues of some borders and the (k, 2) nodes on their sides, the log odds that each is a contour."""
 
 
-class Tree(NamedTuple):
+class MergeTree(NamedTuple):
     """Nodes below n are superpixels, and node n + i is made by join i."""
 
     joins: Ints
@@ -51,11 +51,11 @@ class Tree(NamedTuple):
         return meetings + meetings.T
 
 
-def grow_tree(seen: Survey, odds: Floats, judge: Judge) -> Tree:
+def grow_tree(features: Features, odds: Floats, classify: ContourClassifier) -> MergeTree:
     """`odds` are the log odds of each border between superpixels. Longer borders are judged as they form."""
-    parts = seen.superpixels
-    count, colours = len(parts.areas), seen.colours.shape[1]
-    own = np.column_stack([np.ones(count), seen.colours, seen.textures]) * parts.areas[:, None]
+    parts = features.superpixels
+    count, colours = len(parts.areas), features.colours.shape[1]
+    own = np.column_stack([np.ones(count), features.colours, features.textures]) * parts.areas[:, None]
     sums = np.concatenate([own / parts.areas.mean(), np.zeros_like(own)])
     # A border is a complex number, so that one addition sums both its length and its weight of contour.
     weights = parts.lengths * (1 + 1j / (1 + np.exp(-odds)))
@@ -66,7 +66,7 @@ def grow_tree(seen: Survey, odds: Floats, judge: Judge) -> Tree:
 
     def offer(pairs: Ints, weights: NDArray[np.complex128]) -> None:
         cues = _cues(sums[pairs], colours, weights.real, weights.imag / weights.real)
-        for entry in zip(judge(cues, pairs).tolist(), *pairs.T.tolist(), strict=True):
+        for entry in zip(classify(cues, pairs).tolist(), *pairs.T.tolist(), strict=True):
             heapq.heappush(queue, entry)
 
     offer(parts.borders, weights)
@@ -89,7 +89,7 @@ def grow_tree(seen: Survey, odds: Floats, judge: Judge) -> Tree:
         touching[node] = around
         if around:
             offer(np.array([(other, node) for other in around]), np.array(list(around.values())))
-    return Tree(np.array(joins, np.int64).reshape(-1, 2), np.maximum.accumulate(levels))
+    return MergeTree(np.array(joins, np.int64).reshape(-1, 2), np.maximum.accumulate(levels))
 
 
 def _cues(sums: Floats, colours: int, lengths: Floats, strengths: Floats) -> Floats:
@@ -101,12 +101,12 @@ def _cues(sums: Floats, colours: int, lengths: Floats, strengths: Floats) -> Flo
     return np.column_stack([contrast, contrast * small[:, None], small, large, np.log(lengths)])
 
 
-def strongest_between(seen: Survey, odds: Floats) -> Floats:
+def strongest_between(features: Features, odds: Floats) -> Floats:
     """(n, n): the highest log odds of a border on the straight way between each two superpixels.
 
     A way is two ways that meet in the superpixel at its middle, so each round doubles the length covered.
     """
-    parts = seen.superpixels
+    parts = features.superpixels
     count = len(parts.areas)
     x, y = (((axis[:, None] + axis) / 2).round().astype(np.int32) for axis in parts.centres.T)
     to_middle = parts.labels[y, x] + count * np.arange(count)[:, None]

@@ -3,21 +3,21 @@
 import numpy as np
 
 from streamscene_regions.arrays import Floats
-from streamscene_regions.contours import Tree, strongest_between
-from streamscene_regions.survey import Survey
+from streamscene_regions.contours import MergeTree, strongest_between
+from streamscene_regions.features import Features
 
 RANK = 48
-LEAST_NOISE = 0.01
+MIN_NOISE = 0.01
 """The least share of a superpixel's variance that is its own."""
 STEPS = 8
 
 
-def pair_cues(seen: Survey, odds: Floats, tree: Tree) -> Floats:
+def pair_cues(features: Features, odds: Floats, tree: MergeTree) -> Floats:
     """(n, n, cues): the basis in which the log odds that two superpixels are in one region are linear."""
-    parts = seen.superpixels
+    parts = features.superpixels
     x, y = (parts.centres.T / np.sqrt(parts.labels.size)).astype(np.float32)
     distance = np.log(np.hypot(x[:, None] - x, y[:, None] - y) + np.float32(0.02))
-    straight = strongest_between(seen, odds)
+    straight = strongest_between(features, odds)
     closed = tree.levels.astype(np.float32)[tree.meetings()]
     planes = np.stack([distance, distance**2, straight, closed, straight * distance, closed * distance])
     return planes.transpose(1, 2, 0)
@@ -46,5 +46,5 @@ def low_rank(target: Floats, rank: int = RANK) -> Floats:
 
 
 def _shortened(factors: Floats) -> Floats:
-    lengths = np.sqrt((factors**2).sum(axis=1, keepdims=True) / (1 - LEAST_NOISE))
+    lengths = np.sqrt((factors**2).sum(axis=1, keepdims=True) / (1 - MIN_NOISE))
     return np.asarray(factors / np.maximum(lengths, 1))

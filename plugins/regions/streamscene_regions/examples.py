@@ -1,4 +1,4 @@
-"""A folder of pictures with people's segmentations."""
+"""Reading a training set: pictures with their ground-truth segmentations."""
 
 import os
 from collections import defaultdict
@@ -16,7 +16,7 @@ from streamscene_regions.arrays import Ints
 
 PICTURES = {".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
 DRAWN = ".labels"
-MOST_REGIONS = 2_000
+MAX_REGIONS = 2_000
 
 
 class Example(NamedTuple):
@@ -62,8 +62,8 @@ def _truths(path: Path, shape: tuple[int, ...]) -> Iterator[Ints]:
             raise ss.StreamsceneError(f"{path}: its size is not that of its picture")
         planes = np.atleast_3d(drawing).astype(np.int64)
         values, truth = np.unique(planes @ 65536 ** np.arange(planes.shape[2]), return_inverse=True)
-        if len(values) > MOST_REGIONS:
+        if len(values) > MAX_REGIONS:
             raise ss.StreamsceneError(
-                f"{path}: has over {MOST_REGIONS} values: give each region one, and save it without loss"
+                f"{path}: has over {MAX_REGIONS} values: give each region one, and save it without loss"
             )
         yield truth

@@ -1,4 +1,4 @@
-"""Fitting the calibration to examples."""
+"""Calibration: logistic regression of the boundary cues, and a maximum-likelihood Pitman-Yor prior."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -15,24 +15,24 @@ from streamscene_regions.calibration import Calibration, log_odds
 from streamscene_regions.contours import SMALLER_AREA, grow_tree
 from streamscene_regions.covariance import pair_cues
 from streamscene_regions.examples import Example
-from streamscene_regions.survey import SUPERPIXELS, Survey, survey
+from streamscene_regions.features import SUPERPIXELS, Features, extract_features
 
-MOST_EXAMPLES = 300
+MAX_EXAMPLES = 300
 PAIRS = 5_000
 BY_STRENGTH = (1.0, *[0.0] * 9)
 AREA_POWER = 0.7
 """A wrong verdict on a contour weighs as this power of the smaller side's area."""
 
 
-class Lesson(NamedTuple):
+class TrainingSet(NamedTuple):
     cues: Floats
-    answers: Floats
+    targets: Floats
     """The share of people who say yes."""
     weights: Floats
 
 
-class Case(NamedTuple):
-    seen: Survey
+class LabelledPicture(NamedTuple):
+    features: Features
     tables: list[Floats]
     """For each person, (superpixels, regions): how many pixels they share."""
 
@@ -46,26 +46,32 @@ def calibrate(examples: Iterable[Example]) -> Calibration:
     cases = []
     for example in examples:
         cases.append(_case(example))
-        if len(cases) > MOST_EXAMPLES:
-            raise ss.StreamsceneError(f"calibration takes at most {MOST_EXAMPLES} pictures")
-    if not any(case.parted(case.seen.superpixels.borders).any() for case in cases):
+        if len(cases) > MAX_EXAMPLES:
+            raise ss.StreamsceneError(f"calibration takes at most {MAX_EXAMPLES} pictures")
+    if not any(case.parted(case.features.superpixels.borders).any() for case in cases):
         raise ss.StreamsceneError("no example has two regions, so there is no contour to learn from")
-    border = _regress(_border_lesson(case) for case in cases)
-    odds = [log_odds(border, case.seen.cues) for case in cases]
+    border = _logistic_regression(_border_samples(case) for case in cases)
+    odds = [log_odds(border, case.features.cues) for case in cases]
     # The borders that come up depend on the verdicts so far, so a second round learns from the first's too.
     contour: tuple[float, ...] = BY_STRENGTH
-    lessons: list[Lesson] = []
+    training_sets: list[TrainingSet] = []
     for _ in range(2):
-        lessons += [_contour_lesson(case, each, contour) for case, each in zip(cases, odds, strict=True)]
-        contour = _regress(lessons)
-    pair = _regress(_pair_lesson(case, each, contour) for case, each in zip(cases, odds, strict=True))
-    discount, concentration = fit_sticks([table.argmax(axis=1) for case in cases for table in case.tables])
+        training_sets += [
+            _contour_samples(case, each, contour) for case, each in zip(cases, odds, strict=True)
+        ]
+        contour = _logistic_regression(training_sets)
+    pair = _logistic_regression(
+        _pair_samples(case, each, contour) for case, each in zip(cases, odds, strict=True)
+    )
+    discount, concentration = fit_pitman_yor(
+        [table.argmax(axis=1) for case in cases for table in case.tables]
+    )
     return Calibration(
         version=1, discount=discount, concentration=concentration, border=border, contour=contour, pair=pair
     )
 
 
-def fit_sticks(partitions: list[Ints]) -> tuple[float, float]:
+def fit_pitman_yor(partitions: list[Ints]) -> tuple[float, float]:
     """The discount and concentration under which the regions' sizes are most probable."""
     sizes = [np.unique(each, return_counts=True)[1] for each in partitions]
 
@@ -81,50 +87,50 @@ def fit_sticks(partitions: list[Ints]) -> tuple[float, float]:
     return discount, concentration
 
 
-def _case(example: Example) -> Case:
-    seen = survey(example.pixels, SUPERPIXELS)
-    labels = seen.superpixels.labels
+def _case(example: Example) -> LabelledPicture:
+    features = extract_features(example.pixels, SUPERPIXELS)
+    labels = features.superpixels.labels
     truths = (
         cv2.resize(each.astype(np.uint16), labels.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
         for each in example.truths
     )
-    return Case(seen, [overlaps(labels, np.asarray(truth, np.int64)) for truth in truths])
+    return LabelledPicture(features, [overlaps(labels, np.asarray(truth, np.int64)) for truth in truths])
 
 
-def _border_lesson(case: Case) -> Lesson:
-    parts = case.seen.superpixels
-    return Lesson(case.seen.cues, case.parted(parts.borders), parts.lengths.astype(float))
+def _border_samples(case: LabelledPicture) -> TrainingSet:
+    parts = case.features.superpixels
+    return TrainingSet(case.features.cues, case.parted(parts.borders), parts.lengths.astype(float))
 
 
-def _contour_lesson(case: Case, odds: Floats, contour: tuple[float, ...]) -> Lesson:
+def _contour_samples(case: LabelledPicture, odds: Floats, contour: tuple[float, ...]) -> TrainingSet:
     met: list[tuple[Floats, Ints]] = []
 
-    def judge(cues: Floats, pairs: Ints) -> Floats:
+    def classify(cues: Floats, pairs: Ints) -> Floats:
         met.append((cues, pairs))
         return log_odds(contour, cues)
 
-    members = grow_tree(case.seen, odds, judge).members().astype(float)
+    members = grow_tree(case.features, odds, classify).members().astype(float)
     cues, pairs = (np.concatenate(each) for each in zip(*met, strict=True))
-    return Lesson(cues, case.parted(pairs, members), np.exp(AREA_POWER * cues[:, SMALLER_AREA]))
+    return TrainingSet(cues, case.parted(pairs, members), np.exp(AREA_POWER * cues[:, SMALLER_AREA]))
 
 
-def _pair_lesson(case: Case, odds: Floats, contour: tuple[float, ...]) -> Lesson:
-    tree = grow_tree(case.seen, odds, lambda cues, _: log_odds(contour, cues))
-    pairs = np.random.default_rng(0).integers(len(case.seen.colours), size=(PAIRS, 2))
+def _pair_samples(case: LabelledPicture, odds: Floats, contour: tuple[float, ...]) -> TrainingSet:
+    tree = grow_tree(case.features, odds, lambda cues, _: log_odds(contour, cues))
+    pairs = np.random.default_rng(0).integers(len(case.features.colours), size=(PAIRS, 2))
     pairs = pairs[pairs[:, 0] != pairs[:, 1]]
-    cues = pair_cues(case.seen, odds, tree)[pairs[:, 0], pairs[:, 1]]
-    return Lesson(cues, 1 - case.parted(pairs), np.ones(len(pairs)))
+    cues = pair_cues(case.features, odds, tree)[pairs[:, 0], pairs[:, 1]]
+    return TrainingSet(cues, 1 - case.parted(pairs), np.ones(len(pairs)))
 
 
-def _regress(lessons: Iterable[Lesson]) -> tuple[float, ...]:
+def _logistic_regression(training_sets: Iterable[TrainingSet]) -> tuple[float, ...]:
     """Logistic regression under a standard normal prior."""
-    cues, answers, weights = (np.concatenate(each) for each in zip(*lessons, strict=True))
+    cues, targets, weights = (np.concatenate(each) for each in zip(*training_sets, strict=True))
     cues, weights = np.column_stack([cues, np.ones(len(cues))]), weights / weights.mean()
 
     def cost(fitted: Floats) -> tuple[float, Floats]:
         odds = cues @ fitted
-        loss = weights @ (np.logaddexp(0, odds) - answers * odds) + fitted @ fitted / 2
-        return float(loss), (weights * (expit(odds) - answers)) @ cues + fitted
+        loss = weights @ (np.logaddexp(0, odds) - targets * odds) + fitted @ fitted / 2
+        return float(loss), (weights * (expit(odds) - targets)) @ cues + fitted
 
     def curvature(fitted: Floats) -> Floats:
         yes = expit(cues @ fitted)

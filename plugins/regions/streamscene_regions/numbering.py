@@ -1,4 +1,4 @@
-"""Steady numbers: a region keeps the number of the one that lay on the same ground before."""
+"""Stable region numbers: match by IoU with the last map, through a homography if the camera has moved."""
 
 import cv2
 import numpy as np
@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 from streamscene_regions.agreement import overlaps
 from streamscene_regions.arrays import Floats, Ints
 
-LEAST_MATCHES = 25
-SAME_GROUND = 0.5
+MIN_MATCHES = 25
+MIN_IOU = 0.5
 """Of the union of two regions. Over a half, so no region can be the same as two others."""
 
 
@@ -22,16 +22,16 @@ def landmarks(bgr: NDArray[np.uint8]) -> Floats:
     return np.array(rows, np.float32).reshape(-1, 34)
 
 
-def carried_over(labels: Ints, old: Floats, new: Floats, shape: tuple[int, ...]) -> Ints:
+def warp_labels(labels: Ints, old: Floats, new: Floats, shape: tuple[int, ...]) -> Ints:
     """The old view's labels as they lie in the new one: 0 where it was not seen, or if the two do not fit."""
-    if min(len(old), len(new)) >= LEAST_MATCHES:
+    if min(len(old), len(new)) >= MIN_MATCHES:
         matches = cv2.BFMatcher(cv2.NORM_HAMMING, True).match(
             *(each[:, 2:].astype(np.uint8) for each in (old, new))
         )
-        if len(matches) >= LEAST_MATCHES:
+        if len(matches) >= MIN_MATCHES:
             source, target = old[[m.queryIdx for m in matches], :2], new[[m.trainIdx for m in matches], :2]
             turn, fitting = cv2.findHomography(source, target, cv2.RANSAC, 2.0)
-            if turn is not None and fitting.sum() >= LEAST_MATCHES:
+            if turn is not None and fitting.sum() >= MIN_MATCHES:
                 moved = cv2.warpPerspective(labels.astype(float), turn, shape[::-1], flags=cv2.INTER_NEAREST)
                 return moved.astype(np.int32)
     return np.zeros(shape, np.int32)
@@ -45,8 +45,8 @@ def renumbered(labels: Ints, before: Ints, first_new: int) -> NDArray[np.int32]:
         old, index = np.unique(before[known], return_inverse=True)
         shared = overlaps(labels[known], index)
         union = shared.sum(axis=0) + shared.sum(axis=1, keepdims=True) - shared
-        heirs, forebears = np.nonzero(shared > SAME_GROUND * union)
-        numbers[heirs] = old[forebears]
+        matched_new, matched_old = np.nonzero(shared > MIN_IOU * union)
+        numbers[matched_new] = old[matched_old]
     fresh = [each for each in np.argsort(-sizes, kind="stable") if sizes[each] and not numbers[each]]
     numbers[fresh] = first_new + np.arange(len(fresh))
     return numbers[labels]

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamscene_regions.appearance import Appearance
+from streamscene_regions.appearance import AppearanceModel
 from streamscene_regions.arrays import Flags, Floats, Ints
-from streamscene_regions.propagation import Layer, Surfaces
-from streamscene_regions.sticks import Sticks
+from streamscene_regions.expectation_propagation import GaussianProcess, LayerFit
+from streamscene_regions.stick_breaking import StickBreaking
 
 HALF_CREDIT_SIZE = 4
 """A speck has no near twins, and a full credit would make a layer of every one."""
@@ -19,7 +19,7 @@ SLACK = 3.0
 class Partition(NamedTuple):
     labels: Ints
     """(n,): each superpixel's layer, from 0 in front."""
-    layers: list[Layer]
+    layers: list[LayerFit]
     sums: Floats
     """(k, words)."""
     pulls: Floats
@@ -29,12 +29,17 @@ class Partition(NamedTuple):
 
 class Posterior:
     def __init__(
-        self, surfaces: Surfaces, sticks: Sticks, appearance: Appearance, ties: Floats, credit: float
+        self,
+        surfaces: GaussianProcess,
+        sticks: StickBreaking,
+        appearance: AppearanceModel,
+        ties: Floats,
+        credit: float,
     ) -> None:
         """The utility is the sum of (n, n) `ties` over the pairs that share a layer, and `credit` a layer."""
         self.ties, self._credit = ties, credit
         self.surfaces, self.sticks, self.appearance = surfaces, sticks, appearance
-        self._fitted: dict[bytes, Layer] = {}
+        self._fitted: dict[bytes, LayerFit] = {}
         self._pulls: dict[bytes, Floats] = {}
 
     def partition(
@@ -52,7 +57,7 @@ class Posterior:
         total = float(self.appearance.log_likelihood(sums).sum()) + float(pulls[members].sum())
         total += float(self.credit(members.sum(axis=1)).sum())
         signs = members.astype(np.int8) - (labels > ranks)
-        like: Sequence[Layer | None] = [None] * len(signs)
+        like: Sequence[LayerFit | None] = [None] * len(signs)
         if near is not None:
             like = sources = [near.layers[np.bincount(near.labels[each]).argmax()] for each in members]
             guesses = [
@@ -75,10 +80,10 @@ class Posterior:
             self._pulls[key] = inside.astype(self.ties.dtype) @ self.ties
         return self._pulls[key]
 
-    def _fit(self, signs: Ints, like: Layer | None) -> Layer:
+    def _fit(self, signs: Ints, like: LayerFit | None) -> LayerFit:
         if (key := signs.tobytes()) not in self._fitted:
             self._fitted[key] = self.surfaces.fit(signs, like)
         return self._fitted[key]
 
-    def _log_prior(self, layers: list[Layer]) -> float:
+    def _log_prior(self, layers: list[LayerFit]) -> float:
         return sum(layer.log_probability(self.sticks, depth) for depth, layer in enumerate(layers))

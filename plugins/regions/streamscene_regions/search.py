@@ -1,4 +1,4 @@
-"""Search for the most probable partitions: a move is kept if it raises the score."""
+"""Greedy local search over partitions, with merge, split, shift and depth-swap moves."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -7,25 +7,25 @@ import numpy as np
 from scipy.special import log_ndtr
 
 from streamscene_regions.arrays import Flags, Floats, Ints
-from streamscene_regions.contours import Tree
+from streamscene_regions.contours import MergeTree
 from streamscene_regions.posterior import Partition, Posterior
 
 START_LEVELS = (0.5, 1.0, 0.0)
 """Each climb begins where the tree's contours have these log odds."""
-MOST_START_REGIONS = 30
+MAX_START_REGIONS = 30
 WORK_PER_SUPERPIXEL = 5_000
 BRANCHES = 80
 """How many of the tree's top joins offer splits."""
 SPLITS_PER_REGION = 2
-LEAST_LAYER_COST = 3.0
-NEIGHBOURS, LEAST_NEIGHBOUR = 12, 0.05
+MIN_LAYER_COST = 3.0
+NEIGHBOURS, MIN_NEIGHBOUR = 12, 0.05
 """How many merges and splits are offered as alternatives, and the least share that such a split takes."""
-LEAST_GAIN = 0.2
+MIN_GAIN = 0.2
 """Less is within the error of the estimate."""
 
 
-class Search:
-    def __init__(self, posterior: Posterior, tree: Tree, borders: Ints, factors: Floats) -> None:
+class LocalSearch:
+    def __init__(self, posterior: Posterior, tree: MergeTree, borders: Ints, factors: Floats) -> None:
         self.posterior, self._tree, self._borders, self._factors = posterior, tree, borders, factors
         self._appearance = posterior.appearance
         self._branches = tree.members(BRANCHES)
@@ -38,9 +38,9 @@ class Search:
         """Each partition that was scored, with its score: the best first."""
         self._limit = effort * WORK_PER_SUPERPIXEL * (len(self._factors) + 300)
         joins = np.searchsorted(self._tree.levels, START_LEVELS)
-        for count in dict.fromkeys(np.maximum(joins, len(self._factors) - MOST_START_REGIONS).tolist()):
+        for count in dict.fromkeys(np.maximum(joins, len(self._factors) - MAX_START_REGIONS).tolist()):
             self.climb(_largest_first(self._tree.cut(count)))
-            if self._spent:
+            if self._out_of_budget:
                 break
         return sorted(self._found, key=lambda each: -each[0])
 
@@ -54,7 +54,7 @@ class Search:
         merges = (np.where(labels == back, front, labels) for front, back in pairs)
         proposals = [
             *islice(merges, NEIGHBOURS),
-            *islice(self._splits(-np.inf, LEAST_NEIGHBOUR * len(labels)), NEIGHBOURS),
+            *islice(self._splits(-np.inf, MIN_NEIGHBOUR * len(labels)), NEIGHBOURS),
         ]
         scored = (self.posterior.partition(depths, best) for depths in proposals)
         return [(each.score, each.labels) for each in scored if each]
@@ -70,17 +70,17 @@ class Search:
         while self._best is not before:
             before = self._best
             for move in (self._merges, self._splits, self._shifts, self._permutes):
-                while not self._spent and any(map(self._accept, move())):
+                while not self._out_of_budget and any(map(self._accept, move())):
                     pass
         return self._best
 
     @property
-    def _spent(self) -> bool:
+    def _out_of_budget(self) -> bool:
         return self.posterior.surfaces.work > self._limit
 
     def _accept(self, depths: Ints | Floats) -> bool:
-        bar = self._best.score + LEAST_GAIN
-        if self._spent or (scored := self.posterior.partition(depths, self._best, bar)) is None:
+        bar = self._best.score + MIN_GAIN
+        if self._out_of_budget or (scored := self.posterior.partition(depths, self._best, bar)) is None:
             return False
         self._found.append((scored.score, scored.labels))
         if scored.score > bar:
@@ -108,12 +108,12 @@ class Search:
         gains += 2 * (pulls @ (labels[:, None] == np.arange(len(sums))))[front, back]
         gains += credit(sizes[front] + sizes[back]) - credit(sizes[front]) - credit(sizes[back])
         costs = -np.array([layer.log_evidence for layer in layers])
-        hopeful = self._touching()[front, back] & (gains + costs[front] + costs[back] > 0)
-        for pair in np.flatnonzero(hopeful)[np.argsort(-gains[hopeful], kind="stable")]:
+        promising = self._touching()[front, back] & (gains + costs[front] + costs[back] > 0)
+        for pair in np.flatnonzero(promising)[np.argsort(-gains[promising], kind="stable")]:
             if self._is_new(b"merge", labels == front[pair], labels == back[pair]):
                 yield np.where(labels == back[pair], front[pair], labels)
 
-    def _splits(self, least_gain: float = LEAST_LAYER_COST, least_size: float = 1) -> Iterator[Floats]:
+    def _splits(self, least_gain: float = MIN_LAYER_COST, least_size: float = 1) -> Iterator[Floats]:
         """A region loses a branch of the tree, or the side of a random seed, to a new layer."""
         labels, _, sums, pulls, _ = self._best
         sizes, appearance, offers = np.bincount(labels), self._appearance, []
@@ -162,12 +162,12 @@ class Search:
         scores += 2 * pulls.T
         wanted = scores.argmax(axis=1)
         gains = scores.max(axis=1) - scores[np.arange(len(labels)), labels]
-        keenest = np.argsort(-gains, kind="stable")[: np.count_nonzero(gains > 1)]
-        while len(keenest):
+        best_gains = np.argsort(-gains, kind="stable")[: np.count_nonzero(gains > 1)]
+        while len(best_gains):
             shifted = labels.copy()
-            shifted[keenest] = wanted[keenest]
+            shifted[best_gains] = wanted[best_gains]
             yield shifted
-            keenest = keenest[: len(keenest) // 4]
+            best_gains = best_gains[: len(best_gains) // 4]
 
     def _permutes(self) -> Iterator[Ints]:
         """Two layers that are next in depth change places."""

@@ -1,4 +1,4 @@
-"""From a picture to its most probable segmentations."""
+"""Layered segmentation under a spatially dependent Pitman-Yor process: the public `segment`."""
 
 import os
 from dataclasses import dataclass
@@ -13,20 +13,20 @@ from scipy.special import expit
 
 import streamscene as ss
 from streamscene_regions.agreement import Agreement, overlaps
-from streamscene_regions.appearance import Appearance
+from streamscene_regions.appearance import AppearanceModel
 from streamscene_regions.arrays import Ints
 from streamscene_regions.calibration import Calibration, log_odds, shipped
 from streamscene_regions.contours import grow_tree
 from streamscene_regions.covariance import low_rank, pair_cues
+from streamscene_regions.expectation_propagation import GaussianProcess
+from streamscene_regions.features import SUPERPIXELS, Features, extract_features
 from streamscene_regions.posterior import Posterior
-from streamscene_regions.propagation import Surfaces
-from streamscene_regions.search import Search
-from streamscene_regions.sticks import Sticks
+from streamscene_regions.search import LocalSearch
+from streamscene_regions.stick_breaking import StickBreaking
 from streamscene_regions.superpixels import Superpixels
-from streamscene_regions.survey import SUPERPIXELS, Survey, survey
 from streamscene_regions.tuning import TUNED, Tuning
 
-MOST_COUNT = 20
+MAX_COUNT = 20
 SUPERPIXEL_RANGE = range(50, 2_001)
 DISTINCT_BITS = 0.25
 """Segmentations with less variation of information between them are the same one."""
@@ -57,15 +57,15 @@ def segment(
 
     The picture is a file, or a grey, BGR or BGRA array of 8 or 16 bits, or of floats from 0 to 1.
     """
-    if not 1 <= count <= MOST_COUNT:
-        raise ss.StreamsceneError(f"count must be from 1 to {MOST_COUNT}")
+    if not 1 <= count <= MAX_COUNT:
+        raise ss.StreamsceneError(f"count must be from 1 to {MAX_COUNT}")
     if superpixels not in SUPERPIXEL_RANGE:
         raise ss.StreamsceneError(f"superpixels must be from {SUPERPIXEL_RANGE[0]} to {SUPERPIXEL_RANGE[-1]}")
     pixels = _pixels(picture)
-    seen = survey(pixels, superpixels)
-    parts = seen.superpixels
+    features = extract_features(pixels, superpixels)
+    parts = features.superpixels
     chosen: list[tuple[float, Ints]] = []
-    search = search_of(seen, calibration or shipped(), tuning)
+    search = search_of(features, calibration or shipped(), tuning)
     found = search.run(tuning.effort)
     if count > 1:
         found += [each for each in search.neighbours(found[0][1]) if each[0] < found[0][0]]
@@ -85,18 +85,18 @@ def segment(
     return painted
 
 
-def search_of(seen: Survey, calibration: Calibration, tuning: Tuning) -> Search:
-    odds = log_odds(calibration.border, seen.cues)
-    tree = grow_tree(seen, odds, lambda cues, _: log_odds(calibration.contour, cues))
-    together = log_odds(calibration.pair, pair_cues(seen, odds, tree))
-    sticks = Sticks(calibration.discount, calibration.concentration)
+def search_of(features: Features, calibration: Calibration, tuning: Tuning) -> LocalSearch:
+    odds = log_odds(calibration.border, features.cues)
+    tree = grow_tree(features, odds, lambda cues, _: log_odds(calibration.contour, cues))
+    together = log_odds(calibration.pair, pair_cues(features, odds, tree))
+    sticks = StickBreaking(calibration.discount, calibration.concentration)
     factors = low_rank(sticks.correlation(expit(tuning.sharpness * together)))
-    shares = (seen.superpixels.areas / seen.superpixels.labels.size).astype(np.float32)
+    shares = (features.superpixels.areas / features.superpixels.labels.size).astype(np.float32)
     ties = tuning.rand_weight * np.tanh(together / 2) * np.outer(shares, shares)
     np.fill_diagonal(ties, 0)
-    appearance = Appearance(seen, tuning.draws, tuning.pseudo_draws)
-    posterior = Posterior(Surfaces(factors), sticks, appearance, ties, tuning.credit)
-    return Search(posterior, tree, seen.superpixels.borders, factors)
+    appearance = AppearanceModel(features, tuning.draws, tuning.pseudo_draws)
+    posterior = Posterior(GaussianProcess(factors), sticks, appearance, ties, tuning.credit)
+    return LocalSearch(posterior, tree, features.superpixels.borders, factors)
 
 
 def visible(picture: ss.Picture) -> NDArray[Any]:

@@ -12,13 +12,13 @@ from pydantic import Field
 
 import streamscene as ss
 from streamscene_regions.calibration import Calibration
-from streamscene_regions.chart import Chart, unpacked
-from streamscene_regions.order import Order, Outcome, carry_out
+from streamscene_regions.job import JobResult, SegmentationJob, run_job
 from streamscene_regions.palette import colour
+from streamscene_regions.state import RegionsState, run_length_decode
 
 LAG_FRAMES = 10
 RETRY_S = 600.0
-LEAST_CONTRAST = 4.0
+MIN_CONTRAST = 4.0
 """The standard deviation of lightness in a picture that shows something."""
 
 log = logging.getLogger(__name__)
@@ -43,8 +43,8 @@ class RegionsStage(ss.Stage):
 
     def start(self) -> None:
         self._calibration = Calibration.read(self.config.calibration) if self.config.calibration else None
-        self._work: ss.Beside[Outcome] = self.beside(self._divide, lag=LAG_FRAMES)
-        self._chart, self._regions = Chart(), ss.Regions()
+        self._work: ss.Beside[JobResult] = self.beside(self._run_job, lag=LAG_FRAMES)
+        self._state, self._regions = RegionsState(), ss.Regions()
         self._size, self._away = (0, 0), False
         self.reset()
 
@@ -62,7 +62,7 @@ class RegionsStage(ss.Stage):
             self._ready_at = moment.time + self.config.settle_s
         if self._work.busy:
             self._collect(moment)
-        elif self._chart.due and not self._away and moment.time >= self._ready_at:
+        elif self._state.due and not self._away and moment.time >= self._ready_at:
             self._begin(moment, background)
         if self._size != (size := moment[2:]):
             self._size = size
@@ -71,7 +71,7 @@ class RegionsStage(ss.Stage):
         return self._regions
 
     def close(self) -> None:
-        if self._ready_at is not None and self._chart.found is None and not self.live:
+        if self._ready_at is not None and self._state.found is None and not self.live:
             log.warning(
                 "%s: no regions were found: that takes over %g s (regions.settle_s) of a lit picture",
                 self.camera,
@@ -79,13 +79,13 @@ class RegionsStage(ss.Stage):
             )
 
     def save(self) -> dict[str, Any]:
-        return self._chart.save()
+        return self._state.save()
 
     def restore(self, saved: dict[str, Any] | None, since: Sequence[ss.Message]) -> None:
         if saved:
-            self._chart = Chart.load(saved)
+            self._state = RegionsState.load(saved)
         for event in since:
-            self._chart.apply(event["kind"], event["data"])
+            self._state.apply(event["kind"], event["data"])
         self._adopt()
 
     def handle(self, action: str, arguments: dict[str, Any]) -> None:
@@ -94,34 +94,34 @@ class RegionsStage(ss.Stage):
             return super().handle(action, arguments)
         if arguments:
             raise ss.StreamsceneError("segment takes no arguments")
-        self._say("regions.asked")
+        self._emit_and_apply("regions.asked")
 
     def _follow_view(self, change: dict[str, Any]) -> None:
         """The regions are of the home view, and wait for a camera that is turned away."""
         self.reset()
         self._away = change.get("home") is False
         if change["reason"] == "new_view" and self._regions.numbers:
-            self._say("regions.lost", reason="moved")
+            self._emit_and_apply("regions.lost", reason="moved")
         if self._ready_at is not None and self._failed:
             self._ready_at = -math.inf
 
     def _begin(self, moment: ss.Moment, background: ss.Background) -> None:
-        if background.picture[0, ::4, ::4].std() < LEAST_CONTRAST:
+        if background.picture[0, ::4, ::4].std() < MIN_CONTRAST:
             self._ready_at = moment.time + max(self.config.settle_s, 1.0)
             return
-        order = Order(
+        job = SegmentationJob(
             background.bgr,
             moment[2:],
-            copy(self._chart),
+            copy(self._state),
             self.config.superpixels,
             self.config.min_share,
             self._calibration,
         )
-        self._work.submit(moment, order)
+        self._work.submit(moment, job)
 
-    def _divide(self, order: Order) -> Outcome:
+    def _run_job(self, job: SegmentationJob) -> JobResult:
         """On a thread the search would contend for Python's lock, and its memory would stay for good."""
-        return self._work.apart(carry_out, order)
+        return self._work.apart(run_job, job)
 
     def _collect(self, moment: ss.Moment) -> None:
         try:
@@ -131,22 +131,22 @@ class RegionsStage(ss.Stage):
             raise
         if done:
             self._failed = False
-            self._say("regions.found", **done.value.found)
-            self._chart.landmarks = done.value.landmarks
+            self._emit_and_apply("regions.found", **done.value.found)
+            self._state.landmarks = done.value.landmarks
 
-    def _say(self, kind: str, **data: Any) -> None:
+    def _emit_and_apply(self, kind: str, **data: Any) -> None:
         self.emit(kind, **data)
-        self._chart.apply(kind, data)
+        self._state.apply(kind, data)
         if kind != "regions.asked":
             self._adopt()
 
     def _adopt(self) -> None:
-        found = self._chart.found
-        self._regions = unpacked(found["map"]) if found and not self._chart.moved else ss.Regions()
+        found = self._state.found
+        self._regions = run_length_decode(found["map"]) if found and not self._state.moved else ss.Regions()
         self._size = 0, 0
 
     def _shapes(self) -> Iterator[ss.Shape]:
-        if not (self._regions.numbers and (found := self._chart.found)):
+        if not (self._regions.numbers and (found := self._state.found)):
             return
         for region in found["regions"]:
             number = region["number"]
@@ -154,5 +154,8 @@ class RegionsStage(ss.Stage):
             for ring in self._regions.outlines([number]):
                 yield ss.Shape("polygon", ring * self._size, colour=ink)
             yield ss.Shape(
-                "point", [np.divide(region["point"], found["size"]) * self._size], f"region {number}", ink
+                "point",
+                [np.build_region_map(region["point"], found["size"]) * self._size],
+                f"region {number}",
+                ink,
             )

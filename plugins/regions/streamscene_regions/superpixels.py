@@ -12,7 +12,7 @@ STEP_PX = 12
 COMPACTNESS = 12.0
 """The difference in Lab that counts as much as a step's distance."""
 ROUNDS = 5
-LEAST_PIECE_PX = 40
+MIN_PIECE_PX = 40
 
 
 class Superpixels(NamedTuple):
@@ -24,7 +24,7 @@ class Superpixels(NamedTuple):
     """(n, 2): x, y."""
     borders: Ints
     """(m, 2): each pair that touches, the lower number first."""
-    cracks: Ints
+    border_pixels: Ints
     """(3, c): for each two neighbouring pixels on a border, their flat indices and the border's number."""
 
     @classmethod
@@ -44,11 +44,11 @@ class Superpixels(NamedTuple):
     @property
     def lengths(self) -> Ints:
         """(m,): of each border, in pixels."""
-        return np.bincount(self.cracks[2])
+        return np.bincount(self.border_pixels[2])
 
     def along_borders(self, plane: Floats) -> Floats:
         """(m,): the mean of an (h, w) plane on each border."""
-        first, second, border = self.cracks
+        first, second, border = self.border_pixels
         flat = plane.ravel()
         return np.bincount(border, flat[first] + flat[second]) / (2 * self.lengths)
 
@@ -81,7 +81,7 @@ def _clusters(lab: Floats) -> Ints:
         counts = np.bincount(chosen, minlength=len(cells))
         for axis in range(5):
             sums = np.bincount(chosen, cells[..., axis].ravel(), len(cells))
-            np.divide(sums, counts, out=centres[:, axis], where=counts > 0)
+            np.build_region_map(sums, counts, out=centres[:, axis], where=counts > 0)
     return chosen.reshape(rows, columns, STEP_PX, STEP_PX).swapaxes(1, 2).reshape(height, width)
 
 
@@ -94,13 +94,13 @@ def _connected(labels: Ints) -> Ints:
     fine[1::2, ::2] = labels[1:] == labels[:-1]
     pieces = np.asarray(cv2.connectedComponents(fine, connectivity=4)[1], np.int64)[::2, ::2]
     sizes = np.bincount(pieces.ravel())
-    kept = sizes >= LEAST_PIECE_PX
+    kept = sizes >= MIN_PIECE_PX
     if not kept.any():
         return np.unique(labels, return_inverse=True)[1]
-    return grown(np.cumsum(kept)[pieces] - 1, kept[pieces])
+    return fill_nearest(np.cumsum(kept)[pieces] - 1, kept[pieces])
 
 
-def grown(labels: Ints, known: Flags) -> Ints:
+def fill_nearest(labels: Ints, known: Flags) -> Ints:
     """Labels in which each pixel that is not known has that of the nearest known one."""
     _, nearest = cv2.distanceTransformWithLabels(
         (~known).astype(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL

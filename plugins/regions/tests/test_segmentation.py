@@ -3,11 +3,11 @@ import numpy as np
 import pytest
 from scipy.special import gammaln
 from streamscene_regions import Agreement, Tuning, overlaps, segment
-from streamscene_regions.appearance import Appearance
+from streamscene_regions.appearance import AppearanceModel
 from streamscene_regions.calibration import shipped
-from streamscene_regions.contours import Tree, strongest_between
+from streamscene_regions.contours import MergeTree, strongest_between
+from streamscene_regions.features import extract_features
 from streamscene_regions.segmentation import search_of
-from streamscene_regions.survey import survey
 from streamscene_regions.tuning import TUNED
 
 import streamscene as ss
@@ -22,15 +22,15 @@ def covering(truth, labels):
 
 
 @pytest.fixture(scope="module")
-def seen(street):
-    return survey(street[0], 200)
+def features(street):
+    return extract_features(street[0], 200)
 
 
 @pytest.fixture(scope="module")
-def owners(seen, street):
+def owners(features, street):
     """Each superpixel's true region."""
-    truth = cv2.resize(street[1].astype(np.uint8), seen.superpixels.labels.shape[::-1], interpolation=0)
-    return overlaps(seen.superpixels.labels, truth).argmax(axis=1)
+    truth = cv2.resize(street[1].astype(np.uint8), features.superpixels.labels.shape[::-1], interpolation=0)
+    return overlaps(features.superpixels.labels, truth).argmax(axis=1)
 
 
 def test_the_measures_of_agreement_on_a_worked_case():
@@ -116,24 +116,24 @@ def test_what_is_no_picture_is_refused(picture):
 
 
 @pytest.mark.parametrize("start", ["one region", "cut up", "strays", "reversed"])
-def test_the_moves_lead_from_a_bad_start_to_the_truth(seen, owners, start):
-    lower = seen.superpixels.centres[:, 1] > 72
+def test_the_moves_lead_from_a_bad_start_to_the_truth(features, owners, start):
+    lower = features.superpixels.centres[:, 1] > 72
     strays = np.where(np.arange(len(owners)) % 15 == 0, (owners + 1) % 4, owners)
     depths = {"one region": 0 * owners, "cut up": 2 * owners + lower, "strays": strays, "reversed": -owners}
-    found = search_of(seen, shipped(), TUNED).climb(depths[start])
-    assert Agreement.of(overlaps(owners, found.labels, seen.superpixels.areas)).covering > 0.97
+    found = search_of(features, shipped(), TUNED).climb(depths[start])
+    assert Agreement.of(overlaps(owners, found.labels, features.superpixels.areas)).covering > 0.97
 
 
-def test_no_swap_of_neighbouring_layers_improves_the_order_that_a_climb_ends_in(seen, owners):
-    search = search_of(seen, shipped(), TUNED)
+def test_no_swap_of_neighbouring_layers_improves_the_order_that_a_climb_ends_in(features, owners):
+    search = search_of(features, shipped(), TUNED)
     found = search.climb(-owners)
     for front in range(3):
         swapped = found.labels + (found.labels == front) - (found.labels == front + 1)
         assert search.posterior.partition(swapped).score < found.score + 0.5
 
 
-def test_the_likelihood_is_the_dirichlet_multinomials(seen):
-    appearance, colours = Appearance(seen, 2.0, 30.0), seen.colours.shape[1]
+def test_the_likelihood_is_the_dirichlet_multinomials(features):
+    appearance, colours = AppearanceModel(features, 2.0, 30.0), features.colours.shape[1]
     prior, counts, expected = (
         15 * appearance.counts.mean(axis=0) + 1e-3,
         appearance.counts[:40].sum(axis=0),
@@ -144,8 +144,8 @@ def test_the_likelihood_is_the_dirichlet_multinomials(seen):
     assert appearance.log_likelihood(counts) == pytest.approx(expected)
 
 
-def test_superpixels_are_connected_and_keep_to_the_edges(seen, street):
-    labels = seen.superpixels.labels
+def test_superpixels_are_connected_and_keep_to_the_edges(features, street):
+    labels = features.superpixels.labels
     assert all(
         cv2.connectedComponents((labels == each).astype(np.uint8))[0] == 2 for each in np.unique(labels)
     )
@@ -153,15 +153,15 @@ def test_superpixels_are_connected_and_keep_to_the_edges(seen, street):
     assert overlaps(labels, truth).max(axis=1).sum() > 0.98 * labels.size
 
 
-def test_the_contour_between_two_superpixels_is_the_strongest_on_the_way(seen, owners):
-    first, second = owners[seen.superpixels.borders.T]
-    strongest = strongest_between(seen, np.where(first != second, 3.0, -3.0))
+def test_the_contour_between_two_superpixels_is_the_strongest_on_the_way(features, owners):
+    first, second = owners[features.superpixels.borders.T]
+    strongest = strongest_between(features, np.where(first != second, 3.0, -3.0))
     road, lawn = owners == 0, owners == 2
     assert np.mean(strongest[np.ix_(road, lawn)] == 3) > 0.99
     assert np.mean(strongest[np.ix_(road, road)] == -3) > 0.9
 
 
 def test_a_tree_says_where_it_is_cut_and_where_superpixels_meet():
-    tree = Tree(np.array([[0, 1], [2, 3], [4, 5]]), np.arange(3.0))
+    tree = MergeTree(np.array([[0, 1], [2, 3], [4, 5]]), np.arange(3.0))
     assert [tree.cut(joins).tolist() for joins in (0, 1, 3)] == [[0, 1, 2, 3], [4, 4, 2, 3], [6, 6, 6, 6]]
     assert tree.meetings()[2].tolist() == [2, 2, 0, 1]

@@ -4,10 +4,10 @@ import time
 import cv2
 import numpy as np
 import pytest
-from streamscene_regions.chart import packed, unpacked
-from streamscene_regions.division import tidied
-from streamscene_regions.numbering import carried_over, landmarks, renumbered
+from streamscene_regions.numbering import landmarks, renumbered, warp_labels
+from streamscene_regions.region_map import remove_small_regions
 from streamscene_regions.stage import LAG_FRAMES, RegionsStage
+from streamscene_regions.state import run_length_decode, run_length_encode
 
 import streamscene as ss
 from streamscene import testing
@@ -58,12 +58,13 @@ def first(street):
 
 def test_the_background_is_divided_once_and_drawn(first):
     (found,) = [each for each in first.messages if each["kind"] == "regions.found"]
-    data, regions = found["data"], unpacked(found["data"]["map"])
+    data, regions = found["data"], run_length_decode(found["data"]["map"])
     assert (found["frame"], data["reason"], data["gone"], data["size"]) == (FOUND_AT, "first", [], [192, 144])
     assert [each["number"] for each in data["regions"]] == regions.numbers == [1, 2, 3, 4]
     assert sum(each["share"] for each in data["regions"]) == pytest.approx(1, abs=0.001)
     assert all(
-        regions.at(*np.divide(each["point"], (192, 144))) == each["number"] for each in data["regions"]
+        regions.at(*np.build_region_map(each["point"], (192, 144))) == each["number"]
+        for each in data["regions"]
     )
     _, green, blue = bytes.fromhex(data["regions"][regions.at(*LAWN) - 1]["colour"][1:])
     assert green > blue + 60
@@ -80,7 +81,7 @@ def test_a_restart_at_night_keeps_the_regions(first, street):
 def test_after_a_crash_the_journal_alone_restores_them(first, street):
     pipeline, step = started(street[0], since=[each for each in first.messages if "seq" in each])
     assert step(30) == []
-    assert packed(pipeline.value(ss.Regions).labels) == first.events("regions.found")[0]["map"]
+    assert run_length_encode(pipeline.value(ss.Regions).labels) == first.events("regions.found")[0]["map"]
     pipeline.close()
 
 
@@ -126,7 +127,7 @@ def test_numbers_follow_the_ground_when_the_camera_is_nudged():
     picture = cv2.resize(next(v for v in wide.values if isinstance(v, ss.Frame)).bgr, (420, 300))
     strips = np.indices((300, 420))[1] // 60 + 1
     old, new = np.s_[:280, :360], np.s_[20:, 60:]
-    before = carried_over(strips[old], landmarks(picture[old]), landmarks(picture[new]), (280, 360))
+    before = warp_labels(strips[old], landmarks(picture[old]), landmarks(picture[new]), (280, 360))
     assert renumbered(strips[new] - 1, before, 20)[0, ::60].tolist() == [2, 3, 4, 5, 6, 20]
 
 
@@ -134,8 +135,8 @@ def test_markings_and_specks_go_to_the_ground_around_them():
     ground = np.where(np.indices((288, 384))[1] < 200, 1, 2).astype(np.uint8)
     marked = ground.copy()
     marked[100:103, 20:200], marked[200:215, 50:65] = 2, 3
-    assert np.mean(tidied(marked, 0.005) != ground) < 0.0005
-    assert np.array_equal(tidied(marked, 0), marked)
+    assert np.mean(remove_small_regions(marked, 0.005) != ground) < 0.0005
+    assert np.array_equal(remove_small_regions(marked, 0), marked)
 
 
 def test_a_dark_picture_is_not_divided_until_there_is_light(street):

@@ -49,7 +49,7 @@ def inpaint(
     prior: PriorFile = None,
 ) -> None:
     """Fill in a part of a picture from what is around it."""
-    from streamscene_restore.material import read_mask
+    from streamscene_restore.inputs import read_mask
     from streamscene_restore.planes import MAX_PIXELS
 
     ss.check_picture_path(out, given, mask)
@@ -72,7 +72,7 @@ def train_prior(
     every_s: Annotated[float, Option(min=0, max=86_400, help="The seconds between them.")] = 2,
 ) -> None:
     """Learn an image prior for denoise, inpaint and the restore stage."""
-    from streamscene_restore.material import pictures_of
+    from streamscene_restore.inputs import pictures_of
 
     if (
         out.suffix.lower() != ".npz"

@@ -1,4 +1,4 @@
-"""Denoising (thesis 3.4.1)."""
+"""Denoising with the patch prior, by half-quadratic splitting (thesis 3.4.1)."""
 
 import math
 from collections.abc import Callable, Iterable
@@ -14,8 +14,8 @@ from streamscene_restore.prior import Prior
 
 COUPLINGS = (1, 4, 8, 16)
 """Round by round, how much more the patches count than the noisy picture."""
-MARGIN, LEAST_SIDE = 24, 32
-LEAST_SIGMA, MOST_SIGMA, HEAVY_SIGMA = 0.2, 255.0, 80.0
+MARGIN, MIN_SIDE = 24, 32
+MIN_SIGMA, MAX_SIGMA, HEAVY_SIGMA = 0.2, 255.0, 80.0
 GROUPS = {40.0: (7, 32), HEAVY_SIGMA: (8, 48), math.inf: (9, 64)}
 """Up to each level of noise: the side of a group's patches, and their number."""
 
@@ -35,16 +35,16 @@ def denoise(
     """
     planes.check(image)
     planes.check_values(image)
-    if sigma is not None and not 0 <= sigma <= MOST_SIGMA:
-        raise ss.StreamsceneError(f"sigma must be from 0 to {MOST_SIGMA:g} grey levels, not {sigma:g}")
+    if sigma is not None and not 0 <= sigma <= MAX_SIGMA:
+        raise ss.StreamsceneError(f"sigma must be from 0 to {MAX_SIGMA:g} grey levels, not {sigma:g}")
     if planes.is_grey_in_colour(image):
         return np.dstack([denoise(image[..., 0], sigma, prior=prior, quick=quick, progress=progress)] * 3)
     channels = np.atleast_3d(image).shape[2]
     sigmas = noise.noise_of_planes(image) if sigma is None else np.full(channels, sigma / math.sqrt(channels))
     result = image.copy()
-    if sigmas.max() >= LEAST_SIGMA:
+    if sigmas.max() >= MIN_SIGMA:
         # Compression leaves the noise of colour in blotches that are too wide to be measured.
-        sigmas = np.maximum(sigmas, max(sigmas[0], LEAST_SIGMA)).astype(np.float32)
+        sigmas = np.maximum(sigmas, max(sigmas[0], MIN_SIGMA)).astype(np.float32)
         prior = prior or Prior.shipped()
         for tile in progress(list(planes.tiles(image.shape, MARGIN))):
             levels = _tile(planes.levels_of(image[tile.wide]), sigmas, prior, quick)
@@ -54,7 +54,7 @@ def denoise(
 
 def _tile(levels: Floats, sigmas: Floats, prior: Prior, quick: bool) -> Floats:
     height, width, _ = levels.shape
-    short = (0, max(0, LEAST_SIDE - height)), (0, max(0, LEAST_SIDE - width)), (0, 0)
+    short = (0, max(0, MIN_SIDE - height)), (0, max(0, MIN_SIDE - width)), (0, 0)
     levels = np.pad(levels, short, "symmetric")
     (brightness, sigma), *colours = zip(planes.split(levels), sigmas.tolist(), strict=True)
     first = by_prior(brightness, sigma, prior.coarse if sigma > HEAVY_SIGMA else prior.fine, sparse=quick)
@@ -90,9 +90,9 @@ def by_prior(noisy: Floats, sigma: float, manifold: Manifold, *, sparse: bool = 
         corners = grid(noisy.shape, side, side // 2 + sparse, turn * side // 8)
         patches = gather(current, corners, side)
         means = patches.mean(1, keepdims=True)
-        cleaned, doubts = manifold.clean(patches - means, sigma**2 / coupling)
+        cleaned, variances = manifold.clean(patches - means, sigma**2 / coupling)
         pixels = pixels_of(corners, side, noisy.shape[1])
-        weight = np.broadcast_to(np.reciprocal(doubts[:, None]), pixels.shape)
+        weight = np.broadcast_to(np.reciprocal(variances[:, None]), pixels.shape)
         total, weights = np.zeros((2, *noisy.shape), np.float32)
         scatter(total, pixels, (cleaned + means) * weight)
         scatter(weights, pixels, weight)

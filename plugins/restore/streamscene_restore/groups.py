@@ -1,4 +1,4 @@
-"""Denoising with a hyperplane for each group of similar patches, spanned by a first estimate of them."""
+"""Non-local denoising: block matching, and ridge regression of each patch on its group."""
 
 import cv2
 import numpy as np

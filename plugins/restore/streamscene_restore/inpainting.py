@@ -8,19 +8,19 @@ from numpy.typing import NDArray
 
 import streamscene as ss
 from streamscene_restore import planes
-from streamscene_restore.field import Field
 from streamscene_restore.manifold import Manifold
+from streamscene_restore.mrf import ConditionalMrf
 from streamscene_restore.patches import Floats, gather, grid
 from streamscene_restore.prior import Prior
 
 Mask = NDArray[np.bool_]
 
-DOUBTS = (20, 14, 10, 7, 5, 3)
+NOISE_SCHEDULE = (20, 14, 10, 7, 5, 3)
 """Round by round, the noise that a patch is taken to have when its plane is chosen."""
 SLACK, STEPS = 0.1, 12
 DEPTH_PX, MARGIN = 12, 32
 """Deeper in a hole, the coarser level's answer stands."""
-SMALLEST_PIXELS = 1024
+MIN_PIXELS = 1024
 
 
 def inpaint(image: planes.Image, mask: NDArray[Any], *, prior: Prior | None = None) -> planes.Image:
@@ -45,7 +45,7 @@ def _fill(given: Floats, hole: Mask, prior: Prior, pixel_px: int) -> Floats:
     if not hole.any():
         return given
     height, width = hole.shape
-    if hole.size <= SMALLEST_PIXELS:
+    if hole.size <= MIN_PIXELS:
         given = prior.base.fill(given, hole, pixel_px)
     else:
         seen = planes.halve((~hole).astype(np.float32))
@@ -66,11 +66,11 @@ def _sharpen(part: Floats, free: Mask, manifold: Manifold) -> None:
     """Alternate between the patches' planes, which brightness decides, and the pixels given those (3.56)."""
     side, places = manifold.side, np.flatnonzero(free)
     touched = cv2.dilate(free.astype(np.uint8), np.ones((side, side), np.uint8), anchor=(0, 0)).ravel() > 0
-    for turn, doubt in enumerate(DOUBTS):
+    for turn, sigma in enumerate(NOISE_SCHEDULE):
         corners = grid(free.shape, side, side // 4, turn)
         corners = corners[touched[corners]]
         patches = gather(part[0], corners, side)
-        choices = manifold.choose(patches - patches.mean(1, keepdims=True), doubt**2)
-        field = Field(manifold, free.shape[1], corners, choices, SLACK * doubt**2)
+        choices = manifold.choose(patches - patches.mean(1, keepdims=True), sigma**2)
+        field = ConditionalMrf(manifold, free.shape[1], corners, choices, SLACK * sigma**2)
         for index, plane in enumerate(part):
-            field.relax(plane, places, STEPS // 2 if index else STEPS)
+            field.solve(plane, places, STEPS // 2 if index else STEPS)

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from streamscene_restore import mirrors
+from streamscene_restore import symmetry
 from streamscene_restore.patches import Floats, Indices
 
 ORIENTATIONS = 8
@@ -70,8 +70,8 @@ class Manifold:
         filters = self.turned * gains[..., None]
         energies = np.outer(np.square(patches).sum(1), 1 / across.repeat(ORIENTATIONS))
         energies += constant.repeat(ORIENTATIONS)
-        if self.side <= mirrors.MOST_SIDE:
-            power = mirrors.power_of(filters, orientations(self.side))
+        if self.side <= symmetry.MAX_SIDE:
+            power = symmetry.power_of(filters, orientations(self.side))
         else:
             power = partial(_power, filters)
         for first in range(0, len(patches), BATCH):
@@ -83,7 +83,7 @@ class Manifold:
 
     def clean(self, patches: Floats, noise: float) -> tuple[Floats, Floats]:
         """Each patch's expected value under its likeliest choice, and the mean variance that is left."""
-        cleaned, doubts = np.empty_like(patches), np.empty(len(patches), np.float32)
+        cleaned, variances = np.empty_like(patches), np.empty(len(patches), np.float32)
         _, rank, size = self.axes.shape
         gains, kept = self.variances / (self.variances + noise), self.residues / (self.residues + noise)
         left = noise * (1 + gains.sum(1) + (size - 1 - rank) * kept) / size
@@ -91,8 +91,8 @@ class Manifold:
             plane, axes, given = choice // ORIENTATIONS, self.turned[choice], patches[places]
             on_plane = (given @ axes.T * ((gains[plane] - kept[plane]) / (1 - kept[plane]))) @ axes
             cleaned[places] = on_plane + self._residue(given - on_plane, self.residues[plane], noise)
-            doubts[places] = left[plane]
-        return cleaned, doubts
+            variances[places] = left[plane]
+        return cleaned, variances
 
     def _residue(self, misfit: Floats, variance: float, noise: float) -> Floats:
         """The part of a misfit that is not noise: one update of each pixel's own variance (3.44)."""

@@ -1,4 +1,4 @@
-"""How much noise a picture has, and what clipping at black and white does to it."""
+"""Noise estimation from the DCT of flat blocks, and the correction for clipping at black and white."""
 
 import math
 
@@ -7,7 +7,7 @@ import numpy as np
 from streamscene_restore import planes
 from streamscene_restore.patches import Floats
 
-SIDE, MOST_BLOCKS, PLAINEST_SHARE = 8, 20_000, 0.08
+SIDE, MAX_BLOCKS, PLAINEST_SHARE = 8, 20_000, 0.08
 ROUNDS, EXPLAINED = 5, 1.4
 _ORDER = np.arange(SIDE)
 _COSINES = np.cos(np.outer(_ORDER, _ORDER + 0.5) * np.pi / SIDE)
@@ -40,7 +40,7 @@ def noise_of_planes(image: planes.Image) -> Floats:
     height, width, channels = pixels.shape
     if min(height, width) < SIDE:
         return np.zeros(channels, np.float32)
-    step = max(1, round(math.sqrt(height * width / MOST_BLOCKS))) | 1  # Odd, to straddle a codec's blocks.
+    step = max(1, round(math.sqrt(height * width / MAX_BLOCKS))) | 1  # Odd, to straddle a codec's blocks.
     windows = np.lib.stride_tricks.sliding_window_view(pixels, (SIDE, SIDE), (0, 1))[::step, ::step]
     levels = planes.levels_of(np.moveaxis(windows, 2, -1).reshape(-1, SIDE * SIDE, channels))
     # Masks, bars and overlays are level in places, and what is clipped has lost some of its noise.

@@ -1,4 +1,4 @@
-"""From pictures of any depth and colour to planes of 0 to 255 and back, whole or in tiles."""
+"""Conversion between pictures and opponent colour planes of 0 to 255, and tiling."""
 
 from collections.abc import Iterator
 from itertools import pairwise, product

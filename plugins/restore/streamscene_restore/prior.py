@@ -11,19 +11,19 @@ from typing import Any
 import numpy as np
 
 import streamscene as ss
-from streamscene_restore.base import Base
+from streamscene_restore.base_image import BaseImage
 from streamscene_restore.manifold import Manifold
 
 VERSION = 1
 SIDES = {"fine": 8, "coarse": 16}
-MOST_PLANES, MOST_BYTES = 128, 32_000_000
+MAX_PLANES, MAX_BYTES = 128, 32_000_000
 
 
 @dataclass(frozen=True)
 class Prior:
     """A picture is a smooth base plus a texture, whose patches of two sizes lie near their manifolds."""
 
-    base: Base
+    base: BaseImage
     fine: Manifold
     coarse: Manifold
 
@@ -36,12 +36,13 @@ class Prior:
     def load(cls, path: str | os.PathLike[str]) -> "Prior":
         try:
             with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file) as stored:
-                if sum(each.file_size for each in zipfile.ZipFile(file).infolist()) > MOST_BYTES:
+                if sum(each.file_size for each in zipfile.ZipFile(file).infolist()) > MAX_BYTES:
                     raise ValueError
                 if (version := int(stored["version"])) != VERSION:
                     raise ss.StreamsceneError(f"{path}: the prior has version {version}, and not {VERSION}")
                 return cls(
-                    Base(*_positive(stored["base"]).tolist()), *(_manifold(stored, name) for name in SIDES)
+                    BaseImage(*_positive(stored["base"]).tolist()),
+                    *(_manifold(stored, name) for name in SIDES),
                 )
         except OSError as error:
             raise ss.StreamsceneError(f"{path}: {error.strerror}") from error
@@ -56,13 +57,8 @@ class Prior:
                 f"{name}_{key}": getattr(manifold, key) for key in ("shares", "variances", "residues", "tail")
             }
             arrays[f"{name}_axes"] = manifold.axes.astype(np.float16)
-        draft = Path(f"{path}.{os.getpid()}.draft")
-        try:
-            with draft.open("wb") as file:
-                np.savez_compressed(file, **arrays)
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        with ss.atomic_write(Path(path)) as partial, partial.open("wb") as file:
+            np.savez_compressed(file, **arrays)
 
 
 def _manifold(stored: Any, name: str) -> Manifold:
@@ -72,7 +68,7 @@ def _manifold(stored: Any, name: str) -> Manifold:
     axes, tail = stored[f"{name}_axes"].astype(np.float32), float(stored[f"{name}_tail"])
     count, rank = variances.shape
     fits = axes.shape == (count, rank, SIDES[name] ** 2) and shares.shape == residues.shape == (count,)
-    if not (fits and 0 < count <= MOST_PLANES and tail > 1 and np.isfinite(axes).all()):
+    if not (fits and 0 < count <= MAX_PLANES and tail > 1 and np.isfinite(axes).all()):
         raise ValueError
     # Sixteen bits leave the axes too far from orthonormal for the field's energy to stay positive.
     axes = np.ascontiguousarray(np.linalg.qr(axes.swapaxes(1, 2)).Q.swapaxes(1, 2))

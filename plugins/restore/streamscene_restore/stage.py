@@ -11,24 +11,24 @@ from typing import Any, ClassVar, NamedTuple, TypeVar
 from pydantic import Field
 
 import streamscene as ss
-from streamscene_restore.backdrop import FilledBackground, Pixels, fill_background
+from streamscene_restore.background import FilledBackground, Pixels, fill_background
 from streamscene_restore.inpainting import Mask
-from streamscene_restore.night import Cleaned, clean, judge
 from streamscene_restore.prior import Prior
+from streamscene_restore.snapshots import CleanedSnapshot, assess_noise, clean
 
 T = TypeVar("T")
 
 LAG_FRAMES = 25
 SETTLE_S = 5.0
 """A background is filled no sooner than this after it was begun."""
-MOST_UNSEEN = 0.5
+MAX_UNSEEN = 0.5
 REWRITE_S = 3600.0
 """How often the file of a background with nothing to fill is written."""
 
 log = logging.getLogger(__name__)
 
 
-class Shot(NamedTuple):
+class PendingSnapshot(NamedTuple):
     picture: Pixels
     alerts: list[ss.Message]
 
@@ -62,9 +62,9 @@ class Restore(ss.Stage):
 
     def start(self) -> None:
         self._prior = Prior.load(self.config.prior.expanduser()) if self.config.prior else Prior.shipped()
-        self._cleaning: ss.Beside[Cleaned | None] = self.beside(self._clean, lag=LAG_FRAMES)
+        self._cleaning: ss.Beside[CleanedSnapshot | None] = self.beside(self._clean, lag=LAG_FRAMES)
         self._filling: ss.Beside[FilledBackground | None] = self.beside(self._fill, lag=LAG_FRAMES)
-        self._shots: deque[Shot] = deque()
+        self._pending: deque[PendingSnapshot] = deque()
         self._skipped: list[ss.Message] = []
         self._events: Sequence[ss.Message] = ()
         self._frame: ss.Frame | None = None
@@ -95,23 +95,23 @@ class Restore(ss.Stage):
         self._moment, self._events, self._frame, self._background = moment, events, frame, background
         if self._skipped and self._skipped[0]["seq"]:
             self._report_skipped([each for each in self._skipped if each["seq"]])
-        if self._shots:
+        if self._pending:
             self._collect(moment)
-            while len(self._shots) > self.config.waiting:  # A file waits, and skips none.
+            while len(self._pending) > self.config.waiting:  # A file waits, and skips none.
                 self._collect(self._overdue())
         if background and self.config.background:
-            self._tend(moment, background)
+            self._update_background(moment, background)
         return self._filled
 
     def close(self) -> None:
         self._read_events()
-        if self._shots and self._cleaning.busy:
+        if self._pending and self._cleaning.busy:
             self._take(self._overdue())
         if self.live:
-            self._skipped += (alert for shot in self._shots for alert in shot.alerts)
+            self._skipped += (alert for pending in self._pending for alert in pending.alerts)
         else:
-            for shot in self._shots:
-                self._announce(shot, self._clean(shot.picture))
+            for pending in self._pending:
+                self._emit_cleaned(pending, self._clean(pending.picture))
             self._filling.take(self._overdue())
             if self._background and self.config.background and self._path:
                 self._fill(self._background.bgr, self._background.unseen)
@@ -126,10 +126,10 @@ class Restore(ss.Stage):
         alerts = [each for each in events if "snapshot" in each["data"] and "covers" not in each["data"]]
         if not (alerts and self._frame and self.folder and self.config.snapshots):
             return
-        if self.live and len(self._shots) >= self.config.waiting:
+        if self.live and len(self._pending) >= self.config.waiting:
             self._skipped += alerts
         else:
-            self._shots.append(Shot(self._frame.bgr, alerts))
+            self._pending.append(PendingSnapshot(self._frame.bgr, alerts))
 
     def _overdue(self) -> ss.Moment:
         """A moment at which, in a file, any job is due."""
@@ -137,24 +137,24 @@ class Restore(ss.Stage):
 
     def _collect(self, moment: ss.Moment) -> None:
         """The first shot stays queued while it is cleaned, so that a break in the picture cannot lose it."""
-        if self.live and not self._shots[0].alerts[-1]["seq"]:
+        if self.live and not self._pending[0].alerts[-1]["seq"]:
             return
         self._take(moment)
-        if self._shots:
-            self._cleaning.submit(self._moment, self._shots[0].picture)
+        if self._pending:
+            self._cleaning.submit(self._moment, self._pending[0].picture)
 
     def _take(self, moment: ss.Moment) -> None:
         try:
             done = self._cleaning.take(moment)
         except Exception:
             if not self._cleaning.busy:
-                self._skipped += self._shots.popleft().alerts
+                self._skipped += self._pending.popleft().alerts
             raise
         if done:
-            self._announce(self._shots.popleft(), done.value)
+            self._emit_cleaned(self._pending.popleft(), done.value)
 
-    def _clean(self, picture: Pixels) -> Cleaned | None:
-        noisy = judge(picture, self.config.dark, self.config.noisy)
+    def _clean(self, picture: Pixels) -> CleanedSnapshot | None:
+        noisy = assess_noise(picture, self.config.dark, self.config.noisy)
         return noisy and self._call(self._cleaning, clean, noisy, self._prior, self.config.quick)
 
     def _call(self, work: ss.Beside[Any], function: Callable[..., T], *arguments: Any) -> T:
@@ -163,28 +163,28 @@ class Restore(ss.Stage):
             work.apart(function, *arguments, share=self.config.share) if self.live else function(*arguments)
         )
 
-    def _announce(self, shot: Shot, cleaned: Cleaned | None) -> None:
+    def _emit_cleaned(self, pending: PendingSnapshot, cleaned: CleanedSnapshot | None) -> None:
         if cleaned:
-            covers, (jpeg, sigma, brightness) = ss.sequence_numbers(shot.alerts), cleaned
+            covers, (jpeg, sigma, brightness) = ss.sequence_numbers(pending.alerts), cleaned
             self.emit("restore.cleaned", covers=covers, sigma=sigma, brightness=brightness, snapshot=jpeg)
 
     def _report_skipped(self, first: list[ss.Message]) -> None:
         self._skipped = self._skipped[len(first) :]
         self.emit("restore.skipped", covers=ss.sequence_numbers(first))
 
-    def _tend(self, moment: ss.Moment, background: ss.Background) -> None:
+    def _update_background(self, moment: ss.Moment, background: ss.Background) -> None:
         if self._fill_at is None:
             self._fill_at = moment.time + SETTLE_S
         if self._filling.busy:
             if (done := self._filling.take(moment)) and done.value:
                 self._filled = done.value
         elif moment.time >= self._fill_at:
-            settled = background.unseen.mean() <= MOST_UNSEEN
+            settled = background.unseen.mean() <= MAX_UNSEEN
             self._fill_at = moment.time + (self.config.period_s if settled else SETTLE_S)
             self._filling.submit(moment, background.bgr, background.unseen)
 
     def _fill(self, picture: Pixels, unseen: Mask) -> FilledBackground | None:
-        if unseen.mean() > MOST_UNSEEN:
+        if unseen.mean() > MAX_UNSEEN:
             return None
         if unseen.any():
             filled = self._call(self._filling, fill_background, picture, unseen, self._prior)

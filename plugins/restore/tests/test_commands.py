@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pytest
 from streamscene_restore import Prior, commands, denoise
-from streamscene_restore.material import pictures_of, read_mask
+from streamscene_restore.inputs import pictures_of, read_mask
 
 import streamscene as ss
 

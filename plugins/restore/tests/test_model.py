@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from scipy.stats import multivariate_normal
 from streamscene_restore import Prior, groups
-from streamscene_restore.base import Base
-from streamscene_restore.field import Field
-from streamscene_restore.learning import fit_manifold
+from streamscene_restore.base_image import BaseImage
 from streamscene_restore.manifold import orientations
+from streamscene_restore.mrf import ConditionalMrf
 from streamscene_restore.patches import gather, grid, pixels_of
+from streamscene_restore.variational_em import fit_manifold
 
 import streamscene as ss
 
@@ -59,7 +59,7 @@ def test_the_field_reaches_the_mean_of_its_gaussian():
     exact = -np.linalg.solve(
         precision[np.ix_(free, free)], precision[np.ix_(free, fixed)] @ plane.flat[fixed]
     )
-    Field(fine, 12, corners, choices, 4.0).relax(plane, free, 40)
+    ConditionalMrf(fine, 12, corners, choices, 4.0).solve(plane, free, 40)
     assert plane.flat[free] == pytest.approx(exact, abs=0.1)
 
 
@@ -106,7 +106,7 @@ def test_learning_finds_a_plane_in_all_its_orientations_and_the_weight_of_the_ta
 def test_the_base_follows_what_is_near_and_falls_back_on_the_mean():
     planes, hole = np.zeros((1, 1, 60), np.float32), np.ones((1, 60), bool)
     planes[0, 0, :3], hole[0, :3], hole[0, -3:] = 100, False, False
-    filled = Base(1000, 50, 10).fill(planes, hole, 10)[0, 0]
+    filled = BaseImage(1000, 50, 10).fill(planes, hole, 10)[0, 0]
     assert filled[[3, 30, -4]] == pytest.approx([100, 50, 0], abs=5)
 
 

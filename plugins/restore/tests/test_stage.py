@@ -105,7 +105,7 @@ def test_a_live_camera_goes_on_while_cleaning_hangs_and_skips_a_burst(tmp_path, 
                     yield ss.Link(False, "a break")
                 if number >= 20:
                     free.set()
-                    if stages and not stages[0]._shots:
+                    if stages and not stages[0]._pending:
                         return
                     time.sleep(0.005)
 

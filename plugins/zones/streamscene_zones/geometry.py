@@ -1,4 +1,4 @@
-"""Lines and polygons in pixels, with y pointing down."""
+"""Segment intersection, point-in-polygon and distance tests, in pixels with y pointing down."""
 
 import math
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""What a site draws."""
+"""The stage's settings: lines and areas."""
 
 from typing import Annotated, Self
 
@@ -15,7 +15,7 @@ EDGE = 0.01
 Name = Annotated[str, Field(min_length=1, max_length=100)]
 
 
-class Shape(ss.Config):
+class ShapeSettings(ss.Config):
     points: list[Point] = Field(max_length=MAX_POINTS)
     labels: list[str] | None = Field(None, min_length=1)
     """Count only tracks with one of these labels, in any letter case."""
@@ -25,11 +25,11 @@ class Shape(ss.Config):
     def _folded(cls, labels: list[str] | None) -> list[str] | None:
         return labels and [label.casefold() for label in labels]
 
-    def takes(self, label: str | None) -> bool:
+    def accepts(self, label: str | None) -> bool:
         return self.labels is None or (label is not None and label.casefold() in self.labels)
 
 
-class Line(Shape):
+class Line(ShapeSettings):
     directions: tuple[Name, Name] = ("forward", "backward")
     """For someone who walks along the points: the names of a crossing to their right, and to their left."""
 
@@ -41,7 +41,7 @@ class Line(Shape):
         return names
 
 
-class Area(Shape):
+class Area(ShapeSettings):
     points: list[Point] = Field([], max_length=MAX_POINTS)
     regions: list[Annotated[int, Field(ge=1)]] = Field([], max_length=MAX_POINTS)
     """In place of `points`: the numbers of regions of the background, which are taken together."""
@@ -61,7 +61,7 @@ class Area(Shape):
         return self
 
 
-class Settings(ss.Config):
+class ZonesSettings(ss.Config):
     lines: dict[Name, Line] = Field({}, max_length=MAX_SHAPES)
     """Lines by name, each with `points` and optionally `directions` and `labels`."""
     areas: dict[Name, Area] = Field({}, max_length=MAX_SHAPES)
@@ -88,7 +88,7 @@ class Settings(ss.Config):
                     raise ValueError(f"{table}.{name} {problem}")
         return self
 
-    def placed(self, shape: Shape, width: int, height: int) -> list[Point]:
+    def placed(self, shape: ShapeSettings, width: int, height: int) -> list[Point]:
         """A shape's points in a picture of this size."""
         return [
             (_snapped(x / self.drawn_on[0]) * width, _snapped(y / self.drawn_on[1]) * height)
@@ -100,7 +100,7 @@ def _snapped(fraction: float) -> float:
     return 0.0 if fraction <= EDGE else 1.0 if fraction >= 1 - EDGE else fraction
 
 
-def _problem(shape: Shape, points: list[Point]) -> str | None:
+def _problem(shape: ShapeSettings, points: list[Point]) -> str | None:
     if isinstance(shape, Line):
         segments = Polyline(points).segments
         if not segments:

@@ -1,4 +1,4 @@
-"""The `zones` stage."""
+"""The `zones` stage: line crossing counts, area occupancy and loitering."""
 
 import logging
 import math
@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import streamscene as ss
+from streamscene_zones.counts import Counts
 from streamscene_zones.drawing import area_shapes, line_shapes
 from streamscene_zones.geometry import Point, Polygon, Polyline
-from streamscene_zones.grounds import Ground, ground_of
-from streamscene_zones.settings import Settings, Shape
-from streamscene_zones.tally import Tally
-from streamscene_zones.watches import AreaWatch, LineWatch
+from streamscene_zones.hysteresis import CrossingDetector, PresenceDetector
+from streamscene_zones.region_areas import RegionArea, resolve_regions
+from streamscene_zones.settings import ShapeSettings, ZonesSettings
 
-LEAST_SIZE = 0.04
+MIN_SIZE = 0.04
 """Of the picture's height. Smaller boxes, and bare points, wobble as if they were this large."""
 INSET_PX = 1e-3
 REPUBLISH_S = 1.0
@@ -29,15 +29,15 @@ class Stay:
 
 
 @dataclass(slots=True)
-class Visitor:
+class TrackState:
     """A track, as it was last seen."""
 
     id: int
     position: Point
     time: float
     label: str | None
-    lines: dict[str, LineWatch]
-    areas: dict[str, AreaWatch]
+    lines: dict[str, CrossingDetector]
+    areas: dict[str, PresenceDetector]
     stays: dict[str, Stay] = field(default_factory=dict)
     travelled: float = 0.0
     clear_until: float = -math.inf
@@ -50,11 +50,11 @@ class Visitor:
 class Zones(ss.Stage):
     """Counts what crosses lines, and reports who enters, loiters in and leaves areas."""
 
-    Config = Settings
-    config: Settings
+    Config = ZonesSettings
+    config: ZonesSettings
 
     @classmethod
-    def requires(cls, config: Settings) -> dict[type, str]:
+    def requires(cls, config: ZonesSettings) -> dict[type, str]:
         advice = "install streamscene-regions, and add the stage regions before zones"
         name = next((name for name, area in config.areas.items() if area.of_regions), None)
         return (
@@ -65,10 +65,10 @@ class Zones(ss.Stage):
 
     def start(self) -> None:
         self._regions: ss.Regions | None = None
-        self._grounds: dict[str, Ground] = {}
+        self._region_areas: dict[str, RegionArea] = {}
         self._areas: dict[str, Polygon] = {}
-        self._tally = Tally()
-        self._visitors: dict[int, Visitor] = {}
+        self._counts = Counts()
+        self._tracks: dict[int, TrackState] = {}
         self._size = 0, 0
         self._publish_at = -math.inf
         self._drawn: list[ss.Shape] = []
@@ -77,10 +77,10 @@ class Zones(ss.Stage):
     def process(self, moment: ss.Moment, tracks: ss.Tracks, regions: ss.Regions | None) -> None:
         _, time, width, height = moment
         if regions is not self._regions and regions is not None:
-            self._follow(regions)
-            self._place(width, height)
+            self._resolve_regions(regions)
+            self._scale_shapes(width, height)
         elif (width, height) != self._size:
-            self._place(width, height)
+            self._scale_shapes(width, height)
         for track in tracks.ended.tolist():
             self._end(track, "ended")
         self._labelled = self._labelled or any(tracks.labels)
@@ -91,8 +91,8 @@ class Zones(ss.Stage):
             if measured and not away and math.isfinite(x1 + y1 + x2 + y2):
                 x = min(max((x1 + x2) / 2, INSET_PX), width - INSET_PX)
                 y = min(max(y2, INSET_PX), height - INSET_PX)
-                size = max(math.sqrt(abs((x2 - x1) * (y2 - y1))), LEAST_SIZE * height)
-                self._see(track, (x, y), time, label, self.config.margin * size)
+                size = max(math.sqrt(abs((x2 - x1) * (y2 - y1))), MIN_SIZE * height)
+                self._update_track(track, (x, y), time, label, self.config.margin * size)
         if time >= self._publish_at:
             self._publish()
             self._publish_at = time + REPUBLISH_S
@@ -104,14 +104,14 @@ class Zones(ss.Stage):
         self._end_all("closed")
 
     def save(self) -> dict[str, Any]:
-        return self._tally.save()
+        return self._counts.save()
 
     def restore(self, saved: dict[str, Any] | None, since: Sequence[ss.Message]) -> None:
         if saved:
-            self._tally.load(saved)
+            self._counts.load(saved)
         for event in since:
-            self._tally.apply(event["kind"], event["data"])
-        for name, tracks in self._tally.inside.items():
+            self._counts.apply(event["kind"], event["data"])
+        for name, tracks in self._counts.inside.items():
             for track in sorted(tracks):
                 self._left(name, {"track": track, "label": None, "position": None}, None, "restart")
 
@@ -121,37 +121,43 @@ class Zones(ss.Stage):
             return super().handle(action, arguments)
         if unknown := arguments.keys() - {"name"}:
             raise ss.StreamsceneError(f"reset takes only name, and not {', '.join(sorted(unknown))}")
-        name, tally = arguments.get("name"), self._tally
-        if name not in (None, *self.config.lines, *self.config.areas, *tally.crossed, *tally.entered):
+        name, counts = arguments.get("name"), self._counts
+        if name not in (None, *self.config.lines, *self.config.areas, *counts.crossed, *counts.entered):
             raise ss.StreamsceneError(f"camera {self.camera} has no line or area named {name!r}")
-        self._say("zone.reset", name=name)
+        self._emit_and_apply("zone.reset", name=name)
 
-    def _follow(self, regions: ss.Regions) -> None:
-        """Find the ground of each area that is made of regions, and tell of every change."""
+    def _resolve_regions(self, regions: ss.Regions) -> None:
+        """Resolve each area that is made of regions, and emit an event for every change."""
         self._regions = regions
         for name, area in self.config.areas.items():
             if not area.of_regions:
                 continue
-            ground = self._grounds[name] = ground_of(area, regions, self.config.drawn_on)
-            told = self._tally.placed.get(name)
-            if ground.rings and told != ground.outline:
-                self._say(
+            region_area = self._region_areas[name] = resolve_regions(area, regions, self.config.drawn_on)
+            last_announced = self._counts.placed.get(name)
+            if region_area.rings and last_announced != region_area.outline:
+                self._emit_and_apply(
                     "zone.placed",
                     area=name,
-                    regions=ground.numbers,
-                    share=ground.share,
-                    outline=ground.outline,
+                    regions=region_area.numbers,
+                    share=region_area.share,
+                    outline=region_area.outline,
                 )
-            elif not ground.rings and told != ground.problem and (told or regions.numbers):
-                log.warning("%s: area %s counts nothing: %s", self.camera, name, ground.problem)
-                self._say("zone.lost", area=name, reason=ground.problem)
+            elif (
+                not region_area.rings
+                and last_announced != region_area.problem
+                and (last_announced or regions.numbers)
+            ):
+                log.warning("%s: area %s counts nothing: %s", self.camera, name, region_area.problem)
+                self._emit_and_apply("zone.lost", area=name, reason=region_area.problem)
 
-    def _place(self, width: int, height: int) -> None:
+    def _scale_shapes(self, width: int, height: int) -> None:
         config, self._size = self.config, (width, height)
         self._lines = {name: Polyline(config.placed(s, width, height)) for name, s in config.lines.items()}
         rings = {name: [config.placed(s, width, height)] for name, s in config.areas.items() if s.points}
         rings |= {
-            name: ground.placed(width, height) for name, ground in self._grounds.items() if ground.rings
+            name: region_area.placed(width, height)
+            for name, region_area in self._region_areas.items()
+            if region_area.rings
         }
         self._areas = {name: Polygon(*each) for name, each in rings.items()}
         self._line_points = {
@@ -162,115 +168,123 @@ class Zones(ss.Stage):
             first, *others = map(_rounded, rings.get(name, [[]]))
             self._area_places[name] = {"points": first}
             if area.of_regions:
-                numbers = self._grounds[name].numbers if first else []
+                numbers = self._region_areas[name].numbers if first else []
                 self._area_places[name] |= {"other_rings": others, "regions": numbers}
         self._publish_at = -math.inf
-        for visitor in self._visitors.values():
-            for name in sorted(visitor.stays.keys() - self._areas.keys()):
-                self._left(name, visitor.data(), visitor.time - visitor.stays.pop(name).since, "interrupted")
-            visitor.areas = {
-                name: AreaWatch(area, name in visitor.stays) for name, area in self._areas.items()
+        for state in self._tracks.values():
+            for name in sorted(state.stays.keys() - self._areas.keys()):
+                self._left(name, state.data(), state.time - state.stays.pop(name).since, "interrupted")
+            state.areas = {
+                name: PresenceDetector(area, name in state.stays) for name, area in self._areas.items()
             }
-            visitor.clear_until = -math.inf
+            state.clear_until = -math.inf
 
-    def _see(self, track: int, position: Point, time: float, label: str | None, margin: float) -> None:
-        if (visitor := self._visitors.get(track)) is None:
-            lines = {name: LineWatch(line) for name, line in self._lines.items()}
-            areas = {name: AreaWatch(area) for name, area in self._areas.items()}
-            visitor = self._visitors[track] = Visitor(track, position, time, label, lines, areas)
-        start, visitor.position, visitor.time = visitor.position, position, time
-        visitor.travelled += math.dist(start, position)
-        reach = visitor.travelled + 2 * margin if label == visitor.label else math.inf
-        if visitor.clear_until <= reach:
-            visitor.label = label
-            self._judge(visitor, start, margin, reach)
-        for name, stay in visitor.stays.items():
+    def _update_track(
+        self, track: int, position: Point, time: float, label: str | None, margin: float
+    ) -> None:
+        if (state := self._tracks.get(track)) is None:
+            lines = {name: CrossingDetector(line) for name, line in self._lines.items()}
+            areas = {name: PresenceDetector(area) for name, area in self._areas.items()}
+            state = self._tracks[track] = TrackState(track, position, time, label, lines, areas)
+        start, state.position, state.time = state.position, position, time
+        state.travelled += math.dist(start, position)
+        reach = state.travelled + 2 * margin if label == state.label else math.inf
+        if state.clear_until <= reach:
+            state.label = label
+            self._test_shapes(state, start, margin, reach)
+        for name, stay in state.stays.items():
             limit_s = self.config.areas[name].loiter_s
             if limit_s and not stay.loitering and time - stay.since >= limit_s:
                 stay.loitering = True
-                count, duration_s = self._tally.loitered[name] + 1, round(time - stay.since, 3)
-                self._say("zone.loitering", area=name, **visitor.data(), duration_s=duration_s, count=count)
+                count, duration_s = self._counts.loitered[name] + 1, round(time - stay.since, 3)
+                self._emit_and_apply(
+                    "zone.loitering", area=name, **state.data(), duration_s=duration_s, count=count
+                )
 
-    def _judge(self, visitor: Visitor, start: Point, margin: float, reach: float) -> None:
+    def _test_shapes(self, state: TrackState, start: Point, margin: float, reach: float) -> None:
         """Look at the shapes that the track may have come near."""
 
         def clear_until(distance: float) -> float:
             # An outline that is near now may be holding a verdict back, even if the box shrinks next.
-            return visitor.travelled + distance if distance > 2 * margin else -math.inf
+            return state.travelled + distance if distance > 2 * margin else -math.inf
 
-        for name, line in visitor.lines.items():
+        for name, line in state.lines.items():
             if line.clear_until <= reach:
-                self._crossed(name, visitor, line.step(start, visitor.position, margin))
+                self._crossed(name, state, line.step(start, state.position, margin))
                 line.clear_until = clear_until(line.distance)
-        for name, area in visitor.areas.items():
+        for name, area in state.areas.items():
             if area.clear_until > reach:
                 continue
-            area.step(visitor.position, visitor.time, margin)
+            area.step(state.position, state.time, margin)
             area.clear_until = clear_until(area.distance)
-            if name in visitor.stays:
+            if name in state.stays:
                 if not area.inside:
-                    self._left(name, visitor.data(), visitor.time - visitor.stays.pop(name).since, "left")
-            elif area.inside and self._takes(self.config.areas[name], visitor):
-                visitor.stays[name] = Stay(visitor.time)
-                occupancy, count = len(self._tally.inside[name]) + 1, self._tally.entered[name] + 1
-                self._say("zone.entered", area=name, **visitor.data(), occupancy=occupancy, count=count)
-        watches: list[LineWatch | AreaWatch] = [*visitor.lines.values(), *visitor.areas.values()]
-        visitor.clear_until = min([watch.clear_until for watch in watches], default=math.inf)
+                    self._left(name, state.data(), state.time - state.stays.pop(name).since, "left")
+            elif area.inside and self._accepts(self.config.areas[name], state):
+                state.stays[name] = Stay(state.time)
+                occupancy, count = len(self._counts.inside[name]) + 1, self._counts.entered[name] + 1
+                self._emit_and_apply(
+                    "zone.entered", area=name, **state.data(), occupancy=occupancy, count=count
+                )
+        detectors: list[CrossingDetector | PresenceDetector] = [*state.lines.values(), *state.areas.values()]
+        state.clear_until = min([detector.clear_until for detector in detectors], default=math.inf)
 
-    def _takes(self, shape: Shape, visitor: Visitor) -> bool:
+    def _accepts(self, shape: ShapeSettings, state: TrackState) -> bool:
         # With a detector too, motion may find an object before it has a label.
-        if shape.labels and visitor.label is None and not (self._warned or self._labelled):
+        if shape.labels and state.label is None and not (self._warned or self._labelled):
             self._warned = True
             log.warning("%s: zones with `labels` skip tracks that no detector has labelled", self.camera)
-        return shape.takes(visitor.label)
+        return shape.accepts(state.label)
 
-    def _crossed(self, name: str, visitor: Visitor, sign: int) -> None:
-        if sign and self._takes(line := self.config.lines[name], visitor):
+    def _crossed(self, name: str, state: TrackState, sign: int) -> None:
+        if sign and self._accepts(line := self.config.lines[name], state):
             direction = line.directions[sign < 0]
-            count = self._tally.crossed[name].get(direction, 0) + 1
-            self._say("zone.crossed", line=name, direction=direction, **visitor.data(), count=count)
+            count = self._counts.crossed[name].get(direction, 0) + 1
+            self._emit_and_apply("zone.crossed", line=name, direction=direction, **state.data(), count=count)
 
     def _left(self, name: str, who: dict[str, Any], duration_s: float | None, reason: str) -> None:
-        occupancy, duration_s = len(self._tally.inside[name]) - 1, duration_s and round(duration_s, 3)
-        self._say("zone.left", area=name, **who, duration_s=duration_s, reason=reason, occupancy=occupancy)
+        occupancy, duration_s = len(self._counts.inside[name]) - 1, duration_s and round(duration_s, 3)
+        self._emit_and_apply(
+            "zone.left", area=name, **who, duration_s=duration_s, reason=reason, occupancy=occupancy
+        )
 
     def _end(self, track: int, reason: str) -> None:
-        if visitor := self._visitors.pop(track, None):
-            for name, line in visitor.lines.items():
-                self._crossed(name, visitor, line.settle(visitor.position))
-            for name, stay in visitor.stays.items():
-                self._left(name, visitor.data(), visitor.time - stay.since, reason)
+        if state := self._tracks.pop(track, None):
+            for name, line in state.lines.items():
+                self._crossed(name, state, line.flush(state.position))
+            for name, stay in state.stays.items():
+                self._left(name, state.data(), state.time - stay.since, reason)
 
     def _end_all(self, reason: str) -> None:
-        for track in list(self._visitors):
+        for track in list(self._tracks):
             self._end(track, reason)
         if any(self._size):
             self._publish()
 
-    def _say(self, kind: str, **data: Any) -> None:
+    def _emit_and_apply(self, kind: str, **data: Any) -> None:
         self.emit(kind, **data)
-        self._tally.apply(kind, data)
+        self._counts.apply(kind, data)
         self._publish_at = -math.inf
 
     def _publish(self) -> None:
-        config, tally = self.config, self._tally
+        config, counts = self.config, self._counts
         lines = {
             name: {
                 "points": self._line_points[name],
-                "counts": {each: tally.crossed[name].get(each, 0) for each in line.directions},
+                "counts": {each: counts.crossed[name].get(each, 0) for each in line.directions},
             }
             for name, line in config.lines.items()
         }
         areas = {
             name: {
                 **place,
-                "occupancy": len(tally.inside[name]),
-                "tracks": sorted(tally.inside[name]),
+                "occupancy": len(counts.inside[name]),
+                "tracks": sorted(counts.inside[name]),
                 "loitering": sorted(
-                    track for track in tally.inside[name] if self._visitors[track].stays[name].loitering
+                    track for track in counts.inside[name] if self._tracks[track].stays[name].loitering
                 ),
-                "entered": tally.entered[name],
-                "loitered": tally.loitered[name],
+                "entered": counts.entered[name],
+                "loitered": counts.loitered[name],
             }
             for name, place in self._area_places.items()
         }

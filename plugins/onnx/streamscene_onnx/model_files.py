@@ -15,7 +15,7 @@ USUAL_FILES = "onnx/model.onnx", "model.onnx"
 Lookup = Callable[[str], Path | None]
 
 
-class Files(NamedTuple):
+class ModelFiles(NamedTuple):
     graph: Path
     config: dict[str, Any]
     """transformers' config.json, or empty."""
@@ -23,7 +23,7 @@ class Files(NamedTuple):
     """transformers' preprocessor_config.json, or empty."""
 
 
-def on_disk(path: Path) -> Files:
+def on_disk(path: Path) -> ModelFiles:
     path = path.expanduser()
     if path.is_dir():
         graphs = [file for name in USUAL_FILES if (file := path / name).is_file()][:1]
@@ -39,7 +39,7 @@ def on_disk(path: Path) -> Files:
     )
 
 
-def on_hub(model: str) -> Files:
+def on_hub(model: str) -> ModelFiles:
     if not (parts := HUB.fullmatch(model)):
         raise ss.StreamsceneError("write a model on the hub as OWNER/NAME[@REVISION][/FILE.onnx]")
 
@@ -74,7 +74,7 @@ def _fetch(repo: str, name: str, revision: str | None) -> Path | None:
     return Path(known) if isinstance(known, str) else None
 
 
-def _described(graph: Path, folder_name: str, lookup: Lookup, places: Sequence[str]) -> Files:
+def _described(graph: Path, folder_name: str, lookup: Lookup, places: Sequence[str]) -> ModelFiles:
     """The descriptions lie beside the graph, or one level up if its folder is named onnx."""
 
     def read(name: str) -> dict[str, Any]:
@@ -86,4 +86,4 @@ def _described(graph: Path, folder_name: str, lookup: Lookup, places: Sequence[s
                     raise ss.StreamsceneError(f"{name} is not a JSON object: {error}") from error
         return {}
 
-    return Files(graph, read("config.json"), read("preprocessor_config.json"))
+    return ModelFiles(graph, read("config.json"), read("preprocessor_config.json"))

@@ -1,4 +1,4 @@
-"""The pictures that a command is pointed at."""
+"""Reading the commands' inputs: masks, pictures, folders and videos."""
 
 import logging
 from collections.abc import Iterator
@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 import streamscene as ss
 from streamscene_restore.planes import MAX_PIXELS, Image
-from streamscene_restore.training import LEAST_SIDE
+from streamscene_restore.training import MIN_SIDE
 
 SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".tif", ".tiff", ".webp", ".bmp", ".pgm", ".ppm"})
-MOST_LABEL = 31
+MAX_LABEL = 31
 """A mask that is no brighter holds the numbers of objects."""
 
 log = logging.getLogger("streamscene.restore")
@@ -28,7 +28,7 @@ def read_mask(path: Path) -> NDArray[np.bool_]:
         if not _two_toned(marks[painted]):
             return ~painted if painted.mean() > 0.5 else painted
         marks = marks * painted
-    return np.asarray(marks > (marks.max() // 2 if marks.max() > MOST_LABEL else 0))
+    return np.asarray(marks > (marks.max() // 2 if marks.max() > MAX_LABEL else 0))
 
 
 def _two_toned(marks: Image) -> bool:
@@ -58,8 +58,8 @@ def pictures_of(source: str, frames: int, every_s: float) -> Iterator[Image]:
 
 def _read(path: Path) -> Image:
     pixels = ss.read_picture(path, MAX_PIXELS).pixels
-    if min(pixels.shape[:2]) < LEAST_SIDE:
-        raise ss.StreamsceneError(f"{path}: it is under {LEAST_SIDE} pixels wide or high")
+    if min(pixels.shape[:2]) < MIN_SIDE:
+        raise ss.StreamsceneError(f"{path}: it is under {MIN_SIDE} pixels wide or high")
     return pixels
 
 

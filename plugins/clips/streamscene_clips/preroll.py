@@ -1,4 +1,4 @@
-"""The last seconds of packets, and the clips that are being cut from them."""
+"""The pre-roll buffer: the last seconds of compressed packets, from which clips are cut at key frames."""
 
 import math
 from bisect import bisect_left, bisect_right
@@ -17,15 +17,15 @@ _time = attrgetter("time")
 
 
 @dataclass
-class Take:
-    """A stretch of stream time that is wanted."""
+class ClipRequest:
+    """A range of stream time to record, with the events that triggered it."""
 
     start: float
     end: float
     events: list[ss.Message]
 
 
-class Cut(NamedTuple):
+class Segment(NamedTuple):
     packets: list[ss.Packet]
     """From a key frame on, or none if there was no key frame."""
     events: list[ss.Message]
@@ -37,57 +37,57 @@ def size_of(packets: list[ss.Packet]) -> int:
     return sum(len(packet.data) + PACKET_OVERHEAD_BYTES for packet in packets)
 
 
-class Reel:
-    def __init__(self, before_s: float, after_s: float, longest_s: float, most_bytes: float) -> None:
-        self._before_s, self._after_s, self._longest_s = before_s, after_s, longest_s
-        self._most_bytes = most_bytes
+class PrerollBuffer:
+    def __init__(self, before_s: float, after_s: float, max_duration_s: float, max_bytes: float) -> None:
+        self._before_s, self._after_s, self._max_duration_s = before_s, after_s, max_duration_s
+        self._max_bytes = max_bytes
         self._packets: list[ss.Packet] = []
         self._now = -math.inf
         self.size = 0
-        self.takes: list[Take] = []
+        self.requests: list[ClipRequest] = []
 
-    def mark(self, event: ss.Message) -> None:
-        """Want the time around an event. It joins the last take if they overlap and that leaves room."""
+    def add_event(self, event: ss.Message) -> None:
+        """Request the time around an event. It extends the last request if they overlap and fit."""
         start, end = event["time"] - self._before_s, event["time"] + self._after_s
-        last = self.takes[-1] if self.takes else None
-        if last and start <= last.end and end - last.start <= self._longest_s + ROUNDING_S:
+        last = self.requests[-1] if self.requests else None
+        if last and start <= last.end and end - last.start <= self._max_duration_s + ROUNDING_S:
             last.end = end
             last.events.append(event)
         else:
-            self.takes.append(Take(start, end, [event]))
+            self.requests.append(ClipRequest(start, end, [event]))
 
-    def add(self, packets: list[ss.Packet]) -> list[Cut]:
-        """Take the next packets, and give the clips that they finish."""
-        cuts = []
+    def add(self, packets: list[ss.Packet]) -> list[Segment]:
+        """Append packets, and return the segments that they complete."""
+        segments = []
         for packet in packets:
             if packet.key:
                 # From the packet before: the events since then may not be marked yet.
-                self._drop_before(self._first(min([self._now - self._before_s, *self._starts()])))
+                self._drop_before(self._key_frame_before(min([self._now - self._before_s, *self._starts()])))
             self._now = packet.time
             if packet.key or self._packets:
                 self._packets.append(packet)
                 self.size += len(packet.data) + PACKET_OVERHEAD_BYTES
-            if self.size > self._most_bytes:
-                cuts += self._make_room()
-        while self.takes and self._is_over(self.takes[0]):
-            cuts.append(self._cut(self.takes.pop(0)))
-        return cuts
+            if self.size > self._max_bytes:
+                segments += self._evict()
+        while self.requests and self._is_complete(self.requests[0]):
+            segments.append(self._extract(self.requests.pop(0)))
+        return segments
 
-    def finish(self) -> list[Cut]:
-        """The stream breaks off here: give what there is, and forget all."""
-        cuts = [self._cut(take) for take in self.takes]
-        self.takes, self._now = [], -math.inf
+    def finish(self) -> list[Segment]:
+        """At a break in the stream: return all open requests as they stand, and empty the buffer."""
+        segments = [self._extract(request) for request in self.requests]
+        self.requests, self._now = [], -math.inf
         self._drop_before(len(self._packets))
-        return cuts
+        return segments
 
     def _starts(self) -> list[float]:
-        return [take.start for take in self.takes]
+        return [request.start for request in self.requests]
 
-    def _is_over(self, take: Take) -> bool:
+    def _is_complete(self, request: ClipRequest) -> bool:
         """Only once no later event could join it."""
-        return self._now > take.end + (self._before_s if take is self.takes[-1] else 0)
+        return self._now > request.end + (self._before_s if request is self.requests[-1] else 0)
 
-    def _first(self, time: float) -> int:
+    def _key_frame_before(self, time: float) -> int:
         """The key frame to start from, to show this time."""
         packets, arrived = self._packets, bisect_left(self._packets, time, key=_time)
         index = max(0, arrived - REORDERED_PACKETS)
@@ -97,28 +97,28 @@ class Reel:
             index -= 1
         return index
 
-    def _cut(self, take: Take) -> Cut:
-        packets, first = self._packets, self._first(take.start)
-        stop = bisect_right(packets, take.end + ROUNDING_S, key=_time)
+    def _extract(self, request: ClipRequest) -> Segment:
+        packets, first = self._packets, self._key_frame_before(request.start)
+        stop = bisect_right(packets, request.end + ROUNDING_S, key=_time)
         if stop == first:
-            return Cut([], take.events, False)
+            return Segment([], request.events, False)
         # The B-frames that are shown before the last picture come after it.
         latest = max((each.pts for each in packets[first:stop] if each.pts is not None), default=-math.inf)
         limit = min(len(packets), stop + 4 * REORDERED_PACKETS)
         while stop < limit and (pts := packets[stop].pts) is not None and pts < latest:
             stop += 1
-        return Cut(packets[first:stop], take.events, self._now >= take.end - ROUNDING_S)
+        return Segment(packets[first:stop], request.events, self._now >= request.end - ROUNDING_S)
 
-    def _make_room(self) -> list[Cut]:
-        """Each take is cut as it stands, and goes on in another clip from the last key frame."""
-        cuts = [self._cut(take) for take in self.takes]
-        self.takes = [take for take in self.takes if take.end > self._now]
+    def _evict(self) -> list[Segment]:
+        """Over the memory limit: cut each request as it stands, and continue from the last key frame."""
+        segments = [self._extract(request) for request in self.requests]
+        self.requests = [request for request in self.requests if request.end > self._now]
         keys = [index for index, packet in enumerate(self._packets) if packet.key]
-        if cuts:
+        if segments:
             self._drop_before(keys[-1] or len(self._packets))
         else:
             self._drop_before(keys[1] if len(keys) > 1 else len(self._packets))
-        return cuts
+        return segments
 
     def _drop_before(self, index: int) -> None:
         self.size -= size_of(self._packets[:index])

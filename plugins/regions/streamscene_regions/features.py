@@ -1,4 +1,4 @@
-"""All that the model reads from a picture: superpixels, their histograms and the cues on their borders."""
+"""Feature extraction: superpixels, their colour and texture histograms, and boundary cues."""
 
 import math
 from typing import Any, NamedTuple
@@ -9,17 +9,17 @@ from numpy.typing import NDArray
 
 from streamscene_regions.arrays import Floats
 from streamscene_regions.superpixels import STEP_PX, Superpixels, superpixels
-from streamscene_regions.words import colour_words, texture_words
+from streamscene_regions.visual_words import colour_words, texture_words
 
 SUPERPIXELS = 1_000
-MOST_ASPECT = 16
-LEAST_WHITE = 60
+MAX_ASPECT = 16
+MIN_WHITE = 60
 """With fewer levels than this, their steps would look like contours."""
-LEAST_CELLS = 150
+MIN_CELLS = 150
 LAB_SCALES_PX, WORD_SCALES_PX = (0.8, 2.5, 7.0), (3.0, 7.0, 16.0)
 
 
-class Survey(NamedTuple):
+class Features(NamedTuple):
     superpixels: Superpixels
     colours: Floats
     """(n, words): each row sums to 1."""
@@ -28,7 +28,7 @@ class Survey(NamedTuple):
     """(m, cues): the evidence that each border is a contour."""
 
 
-def survey(pixels: NDArray[Any], cells: int) -> Survey:
+def extract_features(pixels: NDArray[Any], cells: int) -> Features:
     """Measure a grey or BGR picture of 8 or 16 bits, at the size where it has about this many superpixels."""
     size = _working_size(pixels.shape[1], pixels.shape[0], cells)
     small = np.atleast_3d(cv2.resize(pixels, size, interpolation=cv2.INTER_AREA))
@@ -52,19 +52,19 @@ def survey(pixels: NDArray[Any], cells: int) -> Survey:
     # A border means less among many like it, as in foliage.
     cues += [np.log(parts.along_borders(_blurred(slope, 12)) + floor) for slope, floor in slopes[:2]]
     cues += [np.full(len(first), cues[index].mean()) for index in (0, 1, 8, 9)]
-    return Survey(parts, colours, textures, np.stack([*cues, np.log(parts.lengths)], axis=1))
+    return Features(parts, colours, textures, np.stack([*cues, np.log(parts.lengths)], axis=1))
 
 
 def _white(bgr: Floats, top: int) -> float:
     """A dim picture is brightened by whole stops, as is one with 10 or 12 bits in a file of 16."""
-    brightest = max(float(np.quantile(bgr.max(axis=2), 0.999)), LEAST_WHITE)
+    brightest = max(float(np.quantile(bgr.max(axis=2), 0.999)), MIN_WHITE)
     return top / 2.0 ** math.floor(math.log2(top / brightest))
 
 
 def _working_size(width: int, height: int, cells: int) -> tuple[int, int]:
     """A small picture is enlarged only so far, and a thin one is widened."""
-    cells = min(cells, max(LEAST_CELLS, 4 * width * height // STEP_PX**2))
-    aspect = min(max(width / height, 1 / MOST_ASPECT), MOST_ASPECT)
+    cells = min(cells, max(MIN_CELLS, 4 * width * height // STEP_PX**2))
+    aspect = min(max(width / height, 1 / MAX_ASPECT), MAX_ASPECT)
     columns, rows = (max(2, round(math.sqrt(cells * each))) for each in (aspect, 1 / aspect))
     return columns * STEP_PX, rows * STEP_PX
 

@@ -1,4 +1,4 @@
-"""What the stage asks of the process that divides a background, and what it gets."""
+"""The segmentation job that the stage runs in a subprocess: its arguments and its result."""
 
 from typing import Any, NamedTuple
 
@@ -7,26 +7,26 @@ from numpy.typing import NDArray
 
 from streamscene_regions.arrays import Floats
 from streamscene_regions.calibration import Calibration
-from streamscene_regions.chart import Chart
+from streamscene_regions.state import RegionsState
 
 
-class Order(NamedTuple):
+class SegmentationJob(NamedTuple):
     bgr: NDArray[np.uint8]
     size: tuple[int, int]
     """Of the source."""
-    chart: Chart
+    state: RegionsState
     superpixels: int
     min_share: float
     calibration: Calibration | None
 
 
-class Outcome(NamedTuple):
+class JobResult(NamedTuple):
     found: dict[str, Any]
     """The data of `regions.found`."""
     landmarks: Floats
 
 
-def carry_out(order: Order) -> Outcome:
-    from streamscene_regions.division import divide  # Slow to import, so only in that process.
+def run_job(job: SegmentationJob) -> JobResult:
+    from streamscene_regions.region_map import build_region_map  # Slow to import, so only in that process.
 
-    return divide(order)
+    return build_region_map(job)

@@ -1,4 +1,4 @@
-"""One track against one shape. Each holds its verdict back until the track is clear of the outline."""
+"""Line crossing and area presence with hysteresis: nothing counts until a track is clear of the outline."""
 
 import math
 
@@ -8,8 +8,8 @@ STEADY_S = 1.0
 """This long inside an area without a break is an entry, however near the border."""
 
 
-class LineWatch:
-    """Sums a track's crossings while it is near the line, so that those of a wobble cancel."""
+class CrossingDetector:
+    """Sums a track's signed crossings while it is near the line, so that those of jitter cancel."""
 
     def __init__(self, line: Polyline) -> None:
         self._line = line
@@ -26,9 +26,9 @@ class LineWatch:
         if self.distance <= margin:
             return 0
         self._was_clear = True
-        return self.settle(end)
+        return self.flush(end)
 
-    def settle(self, position: Point) -> int:
+    def flush(self, position: Point) -> int:
         """The crossing so far, if there is one. A track that never left the line has made none."""
         net, self._net = self._net, 0
         if not (net and self._was_clear):
@@ -38,7 +38,7 @@ class LineWatch:
         return direction if direction * net > 0 else 0
 
 
-class AreaWatch:
+class PresenceDetector:
     """Whether a track is in an area. It must get well out to leave, so a wobble on the border is one stay."""
 
     def __init__(self, area: Polygon, inside: bool = False) -> None:

@@ -1,4 +1,4 @@
-"""An ONNX graph that takes one picture."""
+"""An ONNX Runtime inference session for a model that takes one picture."""
 
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ MASK, SIZES = "pixel_mask", "orig_target_sizes"
 FATAL = 4
 
 
-class Graph:
+class Session:
     def __init__(self, path: Path, threads: int, providers: tuple[str, ...]) -> None:
         self._session = _open(path, threads, providers)
         self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map

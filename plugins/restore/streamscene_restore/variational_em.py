@@ -7,12 +7,12 @@ import numpy as np
 from streamscene_restore.manifold import ORIENTATIONS, Manifold, members, orientations
 from streamscene_restore.patches import Floats, Indices
 
-LEAST_VARIANCE = 0.1
+MIN_VARIANCE = 0.1
 """About that of rounding to whole grey levels."""
 MEMORY = 0.5
 """How much of the earlier batches' statistics each round keeps."""
 LIGHTEST_TAIL = 50.0
-DIRECTIONS, LEAST_COHERENCE = 3, 0.45
+DIRECTIONS, MIN_COHERENCE = 3, 0.45
 
 
 def fit_manifold(draw: Callable[[], Floats], planes: int, rank: int, rounds: int) -> Manifold:
@@ -48,7 +48,7 @@ def _first_choices(patches: Floats, planes: int, undo: Indices) -> Indices:
     turns = np.abs(np.angle(np.array(tensors) * np.exp(-0.25j * np.pi))).argmin(0)
     tensor = np.choose(turns, tensors)
     direction = (np.angle(tensor) / (np.pi / 2) * DIRECTIONS).astype(int).clip(0, DIRECTIONS - 1)
-    kinds = np.where(np.abs(tensor) < LEAST_COHERENCE * strength, DIRECTIONS, direction)
+    kinds = np.where(np.abs(tensor) < MIN_COHERENCE * strength, DIRECTIONS, direction)
     # Most patches are plain, and need few planes.
     contrast = (np.argsort(np.argsort(strength)) / len(patches)) ** 2
     levels = (contrast * -(-planes // (DIRECTIONS + 1))).astype(int)
@@ -58,7 +58,7 @@ def _first_choices(patches: Floats, planes: int, undo: Indices) -> Indices:
 def _planes(scatters: np.ndarray, counts: np.ndarray, rank: int) -> Manifold:
     """Probabilistic PCA of each plane's patches."""
     values, vectors = np.linalg.eigh(scatters / np.maximum(counts, 1)[:, None, None])
-    values = np.maximum(values, 0) + LEAST_VARIANCE
+    values = np.maximum(values, 0) + MIN_VARIANCE
     parts = (
         (counts + 1) / (counts + 1).sum(),
         vectors[..., : -rank - 1 : -1].swapaxes(1, 2),

@@ -1,4 +1,4 @@
-"""The ground of an area that is made of regions."""
+"""Areas that are made of the background's regions, resolved to polygons."""
 
 import zlib
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from streamscene_zones.geometry import Point
 from streamscene_zones.settings import Area
 
 
-class Ground(NamedTuple):
+class RegionArea(NamedTuple):
     numbers: list[int]
     rings: list[list[Point]]
     """As shares of the picture. There are none if there is a problem."""
@@ -23,18 +23,18 @@ class Ground(NamedTuple):
         return [[(x * width, y * height) for x, y in ring] for ring in self.rings]
 
 
-def ground_of(area: Area, regions: ss.Regions, drawn_on: tuple[float, float]) -> Ground:
-    """An area that has lost any of its regions has no ground: a count on part of it would mislead."""
+def resolve_regions(area: Area, regions: ss.Regions, drawn_on: tuple[float, float]) -> RegionArea:
+    """An area that has lost any of its regions gets no polygon: a count on part of it would mislead."""
     if not regions.numbers:
-        return Ground([], [], problem="the camera has no regions at present")
+        return RegionArea([], [], problem="the camera has no regions at present")
     if missing := sorted(set(area.regions) - set(regions.numbers)):
-        return Ground([], [], problem=f"there is no region {missing[0]}")
+        return RegionArea([], [], problem=f"there is no region {missing[0]}")
     held = [regions.at(x / drawn_on[0], y / drawn_on[1]) for x, y in area.regions_at]
     if 0 in held:
-        return Ground([], [], problem=f"no region holds {list(area.regions_at[held.index(0)])}")
+        return RegionArea([], [], problem=f"no region holds {list(area.regions_at[held.index(0)])}")
     numbers = sorted({*area.regions, *held})
     if not (rings := regions.outlines(numbers)):
-        return Ground([], [], problem="its regions are too thin to stand in")
+        return RegionArea([], [], problem="its regions are too thin to stand in")
     share = round(float(np.isin(regions.labels, numbers).mean()), 4)
     outline = f"{zlib.crc32(np.concatenate(rings).tobytes()):08x}"
-    return Ground(numbers, [[(x, y) for x, y in ring.tolist()] for ring in rings], share, outline)
+    return RegionArea(numbers, [[(x, y) for x, y in ring.tolist()] for ring in rings], share, outline)

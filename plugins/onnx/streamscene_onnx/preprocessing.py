@@ -1,4 +1,4 @@
-"""How a camera's picture becomes a model's input."""
+"""Preprocessing: resize or letterbox a picture, and normalise it into the model's input tensor."""
 
 import math
 from dataclasses import dataclass, replace
@@ -12,7 +12,7 @@ PADDING = 114
 IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
-class Input(NamedTuple):
+class ModelInput(NamedTuple):
     tensor: NDArray[np.float32]
     """(1, 3, height, width), RGB."""
     offset: tuple[int, int]
@@ -22,7 +22,7 @@ class Input(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Framing:
+class Preprocessing:
     size: tuple[int, int] | None = None
     """The input's width and height. None follows the picture's shape, as far as the two limits allow."""
     longest: int = 640
@@ -34,7 +34,7 @@ class Framing:
     mean: tuple[float, ...] = (0.0, 0.0, 0.0)
     std: tuple[float, ...] = (1.0, 1.0, 1.0)
 
-    def as_described(self, preprocessor: dict[str, Any]) -> Self:
+    def with_config(self, preprocessor: dict[str, Any]) -> Self:
         """Changed by whatever a transformers preprocessor_config.json states."""
         changes: dict[str, Any] = {"gain": preprocessor.get("rescale_factor", self.gain)}
         if not preprocessor.get("do_rescale", True):
@@ -43,7 +43,7 @@ class Framing:
             changes["mean"] = tuple(preprocessor.get("image_mean", IMAGENET_MEAN))
             changes["std"] = tuple(preprocessor.get("image_std", IMAGENET_STD))
         elif "do_normalize" in preprocessor:
-            changes |= {"mean": Framing.mean, "std": Framing.std}
+            changes |= {"mean": Preprocessing.mean, "std": Preprocessing.std}
         match preprocessor.get("size"):
             case {"width": int(width), "height": int(height)}:
                 changes["size"] = width, height
@@ -60,7 +60,7 @@ class Framing:
         width, height = (round(side * longest / max(self.size)) for side in self.size)
         return replace(self, size=(width, height))
 
-    def prepare(self, bgr: NDArray[np.uint8]) -> Input:
+    def prepare(self, bgr: NDArray[np.uint8]) -> ModelInput:
         source = np.array(bgr.shape[1::-1])
         if self.size is None:
             inner = source * min(self.longest / source.max(), self.shortest / source.min())
@@ -79,4 +79,4 @@ class Framing:
         for plane, mean, std in zip(tensor, self.mean, self.std, strict=True):
             plane *= self.gain / std
             plane -= mean / std
-        return Input(tensor[None], (left, top), (width / source[0], height / source[1]))
+        return ModelInput(tensor[None], (left, top), (width / source[0], height / source[1]))

@@ -12,19 +12,19 @@ from scipy.linalg.lapack import dpotrf, dtrtri
 from scipy.special import log_ndtr
 
 from streamscene_regions.arrays import Floats, Ints
-from streamscene_regions.sticks import Sticks
+from streamscene_regions.stick_breaking import StickBreaking
 
 THRESHOLD_MEAN, THRESHOLD_SPREAD = -0.7, 1.0
 """A stand-in for the threshold's prior. The true one is put in afterwards, so one fit serves at any depth."""
 DAMPING = 0.7
 TOLERANCE = 0.05
-MOST_SWEEPS = 40
+MAX_SWEEPS = 40
 NODES, WEIGHTS = np.polynomial.hermite_e.hermegauss(15)
 LOG_ROOT_2PI = np.log(2 * np.pi) / 2
 
 
 @dataclass(slots=True)
-class Layer:
+class LayerFit:
     signs: Ints
     """(n,): 1 in the layer, -1 behind it and 0 in front."""
     sites: Floats
@@ -37,7 +37,7 @@ class Layer:
     """Its posterior mean and standard deviation under the stand-in."""
     _by_depth: dict[int, float] = field(default_factory=dict)
 
-    def log_probability(self, sticks: Sticks, depth: int) -> float:
+    def log_probability(self, sticks: StickBreaking, depth: int) -> float:
         if depth not in self._by_depth:
             at = self.threshold[0] + self.threshold[1] * NODES
             stand_in = -(((at - THRESHOLD_MEAN) / THRESHOLD_SPREAD) ** 2) / 2 - np.log(THRESHOLD_SPREAD)
@@ -46,7 +46,7 @@ class Layer:
         return self._by_depth[depth]
 
 
-class Surfaces:
+class GaussianProcess:
     """The Gaussian process that all layers share."""
 
     def __init__(self, factors: Floats) -> None:
@@ -57,14 +57,14 @@ class Surfaces:
         self.work = 0
         """How many sites have been updated, which stands for time but is the same in every run."""
 
-    def fit(self, signs: Ints, like: Layer | None = None) -> Layer:
+    def fit(self, signs: Ints, like: LayerFit | None = None) -> LayerFit:
         """Update all sites at once until they settle, starting from those of a similar layer."""
         active = np.flatnonzero(signs)
         inputs, offsets, y = self._inputs[active], self._offsets[active], signs[active]
         fresh = np.stack([np.full(len(y), 0.02), 0.02 * (3 * y - offsets)])
         sites = fresh if like is None else np.where(like.signs[active] == y, like.sites[:, active], fresh)
         identity, last = np.eye(inputs.shape[1]), -np.inf
-        for _ in range(MOST_SWEEPS):
+        for _ in range(MAX_SWEEPS):
             self.work += len(y) + 300
             precision, shift = sites
             scaled = inputs * np.sqrt(precision)[:, None]
@@ -100,4 +100,4 @@ class Surfaces:
             THRESHOLD_MEAN + THRESHOLD_SPREAD * root[-1, -1] * centre[-1],
             THRESHOLD_SPREAD * root[-1, -1],
         )
-        return Layer(signs, all_sites, cavities, float(log_evidence), threshold)
+        return LayerFit(signs, all_sites, cavities, float(log_evidence), threshold)

@@ -1,4 +1,4 @@
-"""The counts. They change only through events, so the journal can bring a saved copy up to date."""
+"""The counts, as event-sourced state, so that the journal can bring a checkpoint up to date."""
 
 from collections import defaultdict
 from typing import Any
@@ -8,7 +8,7 @@ import streamscene as ss
 VERSION = 1
 
 
-class Tally:
+class Counts:
     """Keyed by name. The counts of a shape that leaves the settings stay, in case it comes back."""
 
     def __init__(self) -> None:

@@ -1,4 +1,4 @@
-"""The camera's background, with what was never uncovered filled in."""
+"""Inpainting the parts of a camera's background that were never uncovered."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""What is known of a camera's regions. It changes only through events, so the journal can restore it."""
+"""A camera's regions as event-sourced state, so that the journal can restore it."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,7 +12,7 @@ VERSION = 1
 
 
 @dataclass
-class Chart:
+class RegionsState:
     found: dict[str, Any] | None = None
     """The data of the last `regions.found`."""
     landmarks: Floats = field(default_factory=lambda: np.empty((0, 34), np.float32))
@@ -40,13 +40,13 @@ class Chart:
         return {"version": VERSION, **vars(self)}
 
     @classmethod
-    def load(cls, saved: dict[str, Any]) -> "Chart":
+    def load(cls, saved: dict[str, Any]) -> "RegionsState":
         if saved["version"] != VERSION:
             raise ss.StreamsceneError(f"its regions have version {saved['version']}, and not {VERSION}")
         return cls(**{key: value for key, value in saved.items() if key != "version"})
 
 
-def packed(labels: Ints) -> dict[str, Any]:
+def run_length_encode(labels: Ints) -> dict[str, Any]:
     """As runs of one number, in reading order."""
     flat = labels.ravel()
     starts = np.flatnonzero(np.diff(flat, prepend=-1))
@@ -54,7 +54,7 @@ def packed(labels: Ints) -> dict[str, Any]:
     return {"size": list(labels.shape[::-1]), "numbers": flat[starts].tolist(), "lengths": lengths.tolist()}
 
 
-def unpacked(runs: dict[str, Any]) -> ss.Regions:
+def run_length_decode(runs: dict[str, Any]) -> ss.Regions:
     labels = np.repeat(np.array(runs["numbers"], np.int32), runs["lengths"]).reshape(runs["size"][::-1])
     labels.setflags(write=False)
     return ss.Regions(labels)

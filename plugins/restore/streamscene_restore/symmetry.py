@@ -11,7 +11,7 @@ import numpy as np
 
 from streamscene_restore.patches import Floats, Indices
 
-MOST_SIDE = 8
+MAX_SIDE = 8
 """Larger patches have so many pairs of pixels that nothing is gained."""
 MIRRORINGS, UNMIRRORED = [0, 2, 5, 7], [0, 4]
 """Among the orientations: those that swap no axes, and the two that they turn into all eight."""

@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 from scipy.special import logsumexp, ndtr, ndtri
-from streamscene_regions.covariance import LEAST_NOISE, low_rank
-from streamscene_regions.fitting import fit_sticks
-from streamscene_regions.propagation import Surfaces
-from streamscene_regions.sticks import Sticks
+from streamscene_regions.covariance import MIN_NOISE, low_rank
+from streamscene_regions.expectation_propagation import GaussianProcess
+from streamscene_regions.fitting import fit_pitman_yor
+from streamscene_regions.stick_breaking import StickBreaking
 
-STICKS = Sticks(0.17, 0.9)
+STICKS = StickBreaking(0.17, 0.9)
 
 
 def thresholds(rng, depth, size):
@@ -33,24 +33,24 @@ def sampled_log_probability(factors, signs, depth, draws=300_000):
 @pytest.mark.parametrize("shape", ["++++----", "---++---", "++++++++", "00+++--0", "+-+-+---", "0000000+"])
 def test_a_layers_probability_is_that_found_by_sampling(shape, depth):
     signs, factors = np.array(["-0+".index(each) - 1 for each in shape], np.int8), chain(8)
-    estimate = Surfaces(factors).fit(signs).log_probability(STICKS, depth)
+    estimate = GaussianProcess(factors).fit(signs).log_probability(STICKS, depth)
     assert estimate == pytest.approx(sampled_log_probability(factors, signs, depth), abs=0.3)
 
 
 def test_many_superpixels_that_move_together_are_not_counted_many_times():
-    factors, signs = chain(60, noise=LEAST_NOISE), np.where(np.arange(60) < 25, 1, -1).astype(np.int8)
-    estimate = Surfaces(factors).fit(signs).log_probability(STICKS, 0)
+    factors, signs = chain(60, noise=MIN_NOISE), np.where(np.arange(60) < 25, 1, -1).astype(np.int8)
+    estimate = GaussianProcess(factors).fit(signs).log_probability(STICKS, 0)
     assert estimate == pytest.approx(sampled_log_probability(factors, signs, 0, 100_000), abs=0.4)
 
 
 def test_the_probabilities_of_all_shapes_sum_to_one():
-    surfaces, shapes = Surfaces(chain(6)), np.indices([2] * 6, np.int8).reshape(6, -1).T * 2 - 1
+    surfaces, shapes = GaussianProcess(chain(6)), np.indices([2] * 6, np.int8).reshape(6, -1).T * 2 - 1
     total = logsumexp([surfaces.fit(signs).log_probability(STICKS, 1) for signs in shapes])
     assert total == pytest.approx(0, abs=0.1)
 
 
 def test_a_fit_from_a_similar_layer_gives_the_same_answer_for_less_work():
-    surfaces, place = Surfaces(chain(400, noise=LEAST_NOISE)), np.arange(400)
+    surfaces, place = GaussianProcess(chain(400, noise=MIN_NOISE)), np.arange(400)
     first, second = (np.where(place < edge, 1, -1).astype(np.int8) for edge in (150, 160))
     cold = surfaces.fit(second)
     cold_work, like = surfaces.work, surfaces.fit(first)
@@ -82,7 +82,7 @@ def test_the_projection_finds_a_low_rank_covariance_that_is_there():
 def test_the_projection_of_an_impossible_target_is_a_covariance():
     target = np.array([[1, 1, 0], [1, 1, 1], [0, 1, 1]], np.float32)
     found = low_rank(target)
-    assert (found**2).sum(axis=1).max() <= 1 - LEAST_NOISE + 1e-6
+    assert (found**2).sum(axis=1).max() <= 1 - MIN_NOISE + 1e-6
     assert 0.6 < found[0] @ found[1] < 0.9
 
 
@@ -93,5 +93,5 @@ def test_the_size_prior_is_recovered_from_its_own_samples():
         shares = rng.beta(1 - a, b + a * np.arange(1, 2001))
         weights = shares * np.cumprod([1, *(1 - shares[:-1])])
         partitions.append(rng.choice(2000, 500, p=weights / weights.sum()))
-    discount, concentration = fit_sticks(partitions)
+    discount, concentration = fit_pitman_yor(partitions)
     assert discount == pytest.approx(a, abs=0.05) and concentration == pytest.approx(b, abs=0.7)

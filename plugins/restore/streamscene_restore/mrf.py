@@ -6,7 +6,7 @@ from streamscene_restore.manifold import ORIENTATIONS, Manifold, members
 from streamscene_restore.patches import Floats, Indices, pixels_of, scatter
 
 
-class Field:
+class ConditionalMrf:
     def __init__(
         self, manifold: Manifold, width: int, corners: Indices, choices: Indices, slack: float
     ) -> None:
@@ -32,7 +32,7 @@ class Field:
         scatter(total, self._pixels, pulls)
         return total
 
-    def relax(self, plane: Floats, free: Indices, steps: int) -> None:
+    def solve(self, plane: Floats, free: Indices, steps: int) -> None:
         """Move the free pixels towards their mean given the others, by conjugate gradients."""
         stiffness, trial = np.zeros_like(plane), np.zeros_like(plane)
         scatter(stiffness, self._pixels, np.broadcast_to(self._across, self._pixels.shape))

@@ -1,4 +1,4 @@
-"""What a model's classes are called, and which of them are wanted."""
+"""Class names, from the model's metadata or from COCO, and the filter by label."""
 
 import ast
 from collections.abc import Sequence
@@ -23,11 +23,11 @@ COCO91 = {number: name for number, name in enumerate(_COCO.split(",")) if name !
 COCO80 = dict(enumerate(COCO91.values()))
 KNOWN = {"coco80": COCO80, "coco91": COCO91}
 # People, vehicles and animals; some models spell two of them as Pascal VOC does.
-MOVERS = {COCO91[number] for number in (*range(1, 10), *range(16, 26))} | {"motorbike", "aeroplane"}
+MOVING_CLASSES = {COCO91[number] for number in (*range(1, 10), *range(16, 26))} | {"motorbike", "aeroplane"}
 COCO_LIKENESS = 0.75
 
 
-def own_names(metadata: dict[str, str], config: dict[str, Any]) -> Names:
+def model_names(metadata: dict[str, str], config: dict[str, Any]) -> Names:
     """From Ultralytics' metadata or transformers' config. Empty if the model has neither."""
     try:
         names = ast.literal_eval(metadata["names"]) if "names" in metadata else config.get("id2label") or {}
@@ -54,7 +54,7 @@ def wanted_classes(labels: Sequence[str], names: Names) -> list[int] | None:
     if not asked:
         # A handbag would be counted beside its owner, and a bench would be tracked for ever.
         is_coco = len(set(lower.values()) & set(COCO80.values())) > COCO_LIKENESS * max(len(names), 80)
-        asked = MOVERS if is_coco else {"all"}
+        asked = MOVING_CLASSES if is_coco else {"all"}
     elif unknown := sorted(asked - {"all", *lower.values()}):
         if not names:
             raise ss.StreamsceneError("it does not name its classes, so onnx.labels needs onnx.names")

@@ -1,12 +1,12 @@
-"""Telling which kind of export a model is. A wrong guess gives plausible nonsense, so doubt is an error."""
+"""Detecting a model's output layout. A wrong guess gives plausible nonsense, so ambiguity is an error."""
 
 from typing import Any
 
 import numpy as np
 
 import streamscene as ss
-from streamscene_onnx.graph import Graph, Tensors
 from streamscene_onnx.layouts import Candidates, query_names
+from streamscene_onnx.session import Session, Tensors
 from streamscene_onnx.settings import LayoutName
 
 MODEL_TYPES: dict[str, LayoutName] = {
@@ -21,11 +21,11 @@ MAX_PICKED_ROWS = 1000
 MIN_REACH_PX = 16
 
 
-def by_names(graph: Graph, config: dict[str, Any]) -> LayoutName | None:
+def by_names(session: Session, config: dict[str, Any]) -> LayoutName | None:
     """The DETRs name their outputs."""
-    if {"labels", "boxes", "scores"} <= set(graph.outputs):
+    if {"labels", "boxes", "scores"} <= set(session.outputs):
         return "rt-detr-deploy"
-    names = query_names(graph.outputs)
+    names = query_names(session.outputs)
     if names is None:
         return None
     if "dets" in names:
@@ -36,15 +36,17 @@ def by_names(graph: Graph, config: dict[str, Any]) -> LayoutName | None:
     raise ss.StreamsceneError(f"{cause}, so set onnx.layout to detr, rt-detr or rf-detr")
 
 
-def by_shape(graph: Graph, outputs: Tensors, class_count: int | None) -> LayoutName:
+def by_shape(session: Session, outputs: Tensors, class_count: int | None) -> LayoutName:
     """The YOLOs give one table, which Ultralytics describes in the metadata."""
-    if (task := graph.metadata.get("task", "detect")) not in TASKS_WITH_BOXES:
+    if (task := session.metadata.get("task", "detect")) not in TASKS_WITH_BOXES:
         raise ss.StreamsceneError(f"its task is {task}, which gives no upright boxes")
-    shape = np.shape(outputs[graph.outputs[0]])
+    shape = np.shape(outputs[session.outputs[0]])
     if len(shape) == 3 and (len(outputs) == 1 or class_count):
         _, rows, columns = shape
-        picked = graph.metadata.get("end2end") == "True" or "'nms': True" in graph.metadata.get("args", "")
-        if class_count and columns == 4 + class_count and "rtdetr" in _description(graph):
+        picked = session.metadata.get("end2end") == "True" or "'nms': True" in session.metadata.get(
+            "args", ""
+        )
+        if class_count and columns == 4 + class_count and "rtdetr" in _description(session):
             return "rt-detr-ultralytics"
         if picked or (columns == 6 and rows <= MAX_PICKED_ROWS):
             return "end-to-end"
@@ -71,5 +73,5 @@ def describe(outputs: Tensors) -> str:
     return ", ".join(f"{name} {list(np.shape(value))}" for name, value in outputs.items())
 
 
-def _description(graph: Graph) -> str:
-    return graph.metadata.get("description", "").lower().replace("-", "")
+def _description(session: Session) -> str:
+    return session.metadata.get("description", "").lower().replace("-", "")

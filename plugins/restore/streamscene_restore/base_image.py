@@ -12,7 +12,7 @@ from streamscene_restore.patches import Floats
 BLUR_PX, PAIRS, PAIR_REACH_PX = 25, 2000, 100
 
 
-class Base(NamedTuple):
+class BaseImage(NamedTuple):
     variance: float
     length_px: float
     """Of the covariance (3.11)."""
@@ -20,7 +20,7 @@ class Base(NamedTuple):
     """Of all that is not base."""
 
     @classmethod
-    def fit(cls, pictures: Sequence[Floats], rng: np.random.Generator) -> "Base":
+    def fit(cls, pictures: Sequence[Floats], rng: np.random.Generator) -> "BaseImage":
         """By the likelihood of pairs of pixels (3.32)."""
         firsts, seconds, squares, textures = [], [], [], []
         for picture in pictures:

@@ -1,23 +1,22 @@
-"""One camera's clips on disk."""
+"""Clip storage for one camera: atomic writes, and retention by age and size."""
 
 import hashlib
 import os
 import re
 import shutil
-import tempfile
 import time
 from pathlib import Path
 from typing import NamedTuple
 
 import streamscene as ss
-from streamscene_clips.reel import size_of
+from streamscene_clips.preroll import size_of
 
 MEGABYTE = 1_000_000
 CLIP_NAME = re.compile(r"clip-(\d{6,})-(\d{8}T\d{6}Z|frame\d+)\.mp4", re.ASCII)
-PARTIAL_NAME = re.compile(r"\.clip-\w+\.partial", re.ASCII)
+PARTIAL_NAME = re.compile(r"\.clip-[\w.-]+\.partial", re.ASCII)
 
 
-class Stored(NamedTuple):
+class StoredClip(NamedTuple):
     number: int
     path: Path
     size: int
@@ -30,60 +29,52 @@ def folder_name(camera: str) -> str:
     return plain if plain == camera else f"{plain}.{hashlib.sha256(camera.encode()).hexdigest()[:10]}"
 
 
-class Shelf:
+class ClipStorage:
     """It counts and deletes only plain files that are directly in its folder and named as it names them."""
 
     def __init__(self, folder: Path, megabytes: float, days: float, spare_megabytes: float) -> None:
         self.folder = folder
         self.number = 0
         """The last clip's. None is used twice, so that an old event never points at a new clip."""
-        self._most_bytes, self._oldest_s = megabytes * MEGABYTE, days * 86_400
+        self._max_bytes, self._max_age_s = megabytes * MEGABYTE, days * 86_400
         self._spare_bytes = spare_megabytes * MEGABYTE
 
     def open(self) -> None:
-        """Clear away what a crash left."""
+        """Delete the temporary files that a crash left."""
         self._make_folder()
         for path in self.folder.iterdir():
             if PARTIAL_NAME.fullmatch(path.name):
                 path.unlink()
         self.number = max((clip.number for clip in self._clips()), default=0)
 
-    def put(self, packets: list[ss.Packet], stamp: str) -> Stored:
-        """The clip appears whole or not at all, and the old ones go only once it has."""
+    def put(self, packets: list[ss.Packet], stamp: str) -> StoredClip:
+        """Write a clip atomically. Old clips make way for it only once it is there."""
         self._make_folder()
         self.prune()
         if shutil.disk_usage(self.folder).free - size_of(packets) < self._spare_bytes:
             raise ss.StreamsceneError(
                 f"the disk is full: less than {self._spare_bytes / MEGABYTE:g} MB would be left"
             )
-        descriptor, name = tempfile.mkstemp(".partial", ".clip-", self.folder)
-        os.close(descriptor)
-        partial = Path(name)
-        try:
+        path = self.folder / f"clip-{self.number + 1:06d}-{stamp}.mp4"
+        with ss.atomic_write(path, private=True) as partial:
             ss.remux(packets, partial)
-            if (size := partial.stat().st_size) > self._most_bytes:
+            if (size := partial.stat().st_size) > self._max_bytes:
                 raise ss.StreamsceneError(f"the clip alone takes {size / MEGABYTE:.3g} MB: raise megabytes")
-            partial.chmod(0o600)
-            _sync(partial)
-            self.number += 1
-            path = partial.replace(self.folder / f"clip-{self.number:06d}-{stamp}.mp4")
-        finally:
-            partial.unlink(missing_ok=True)
-        _sync(self.folder)
+        self.number += 1
         self.prune()
-        return Stored(self.number, path, size, time.time())
+        return StoredClip(self.number, path, size, time.time())
 
     def prune(self) -> None:
         total = 0
         for clip in sorted(self._clips(), reverse=True):
             total += clip.size
-            if total > self._most_bytes or time.time() - clip.written > self._oldest_s:
+            if total > self._max_bytes or time.time() - clip.written > self._max_age_s:
                 clip.path.unlink(missing_ok=True)
 
     def _make_folder(self) -> None:
         self.folder.mkdir(0o700, parents=True, exist_ok=True)
 
-    def _clips(self) -> list[Stored]:
+    def _clips(self) -> list[StoredClip]:
         clips = []
         with os.scandir(self.folder) as entries:
             for entry in entries:
@@ -92,13 +83,5 @@ class Shelf:
                         status = entry.stat()
                     except FileNotFoundError:  # Someone has just moved it away.
                         continue
-                    clips.append(Stored(int(match[1]), Path(entry.path), status.st_size, status.st_mtime))
+                    clips.append(StoredClip(int(match[1]), Path(entry.path), status.st_size, status.st_mtime))
         return clips
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

@@ -14,7 +14,7 @@ DEPTH = 300
 
 
 @dataclass(frozen=True)
-class Sticks:
+class StickBreaking:
     """Layer k, from 1, takes a share v ~ Beta(1 - a, b + k a) of what is left: its threshold is Φ⁻¹(v)."""
 
     discount: float
@@ -46,6 +46,6 @@ class Sticks:
 
 
 @lru_cache(maxsize=4)
-def _table(sticks: Sticks) -> tuple[Floats, Floats]:
+def _table(sticks: StickBreaking) -> tuple[Floats, Floats]:
     correlations = 1 - np.linspace(1, 0, 65) ** 2
     return sticks.together(correlations), correlations
