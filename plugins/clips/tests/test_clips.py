@@ -62,7 +62,7 @@ def shown(clip):
     return numbers[0], numbers[-1]
 
 
-@pytest.add_event.parametrize(
+@pytest.mark.parametrize(
     ("name", "codec", "options"),
     [
         ("plain.mp4", "libx264", CAMERA_LIKE),
@@ -200,7 +200,7 @@ def test_the_limits_delete_the_oldest_clips_and_nothing_else(run, tmp_path):
     assert said(run(50))[0]["clip"] == 5
 
 
-@pytest.add_event.parametrize(
+@pytest.mark.parametrize(
     ("settings", "reason"),
     [({"spare_megabytes": 1e12}, "disk is full"), ({"megabytes": 0.001}, "clip alone")],
 )

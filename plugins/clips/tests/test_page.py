@@ -10,7 +10,7 @@ from tests.pages import Served
 from tests.running import event
 
 
-@pytest.add_event.parametrize("stages", [["clips"], ["detect"]], ids=["in use", "no longer in use"])
+@pytest.mark.parametrize("stages", [["clips"], ["detect"]], ids=["in use", "no longer in use"])
 def test_a_stored_clip_is_served_from_the_state_directory_and_from_its_own_folder(tmp_path, stages):
     settings = {"clips.folder": str(tmp_path / "elsewhere")} if "clips" in stages else {}
     camera = Camera(CameraSpec(name="door", stages=stages, settings=settings), ss.Junction())

@@ -155,7 +155,7 @@ class RegionsStage(ss.Stage):
                 yield ss.Shape("polygon", ring * self._size, colour=ink)
             yield ss.Shape(
                 "point",
-                [np.build_region_map(region["point"], found["size"]) * self._size],
+                [np.divide(region["point"], found["size"]) * self._size],
                 f"region {number}",
                 ink,
             )

@@ -81,7 +81,7 @@ def _clusters(lab: Floats) -> Ints:
         counts = np.bincount(chosen, minlength=len(cells))
         for axis in range(5):
             sums = np.bincount(chosen, cells[..., axis].ravel(), len(cells))
-            np.build_region_map(sums, counts, out=centres[:, axis], where=counts > 0)
+            np.divide(sums, counts, out=centres[:, axis], where=counts > 0)
     return chosen.reshape(rows, columns, STEP_PX, STEP_PX).swapaxes(1, 2).reshape(height, width)
 
 

@@ -45,7 +45,7 @@ def _words(features: Floats, count: int, blur: float) -> Floats:
     for _ in range(ROUNDS):
         members = _closeness(words, sample).argmax(axis=0) == np.arange(count)[:, None]
         sizes = members.sum(axis=1, keepdims=True)
-        np.build_region_map(members.astype(np.float32) @ sample, sizes, out=words, where=sizes > 0)
+        np.divide(members.astype(np.float32) @ sample, sizes, out=words, where=sizes > 0)
     shares = _closeness(words, points) / blur**2
     shares = np.exp(np.maximum(shares - shares.max(axis=0), -20))  # Denormal numbers are slow.
     return np.asarray(shares / shares.sum(axis=0)).reshape(count, *features.shape[:2])

@@ -63,8 +63,7 @@ def test_the_background_is_divided_once_and_drawn(first):
     assert [each["number"] for each in data["regions"]] == regions.numbers == [1, 2, 3, 4]
     assert sum(each["share"] for each in data["regions"]) == pytest.approx(1, abs=0.001)
     assert all(
-        regions.at(*np.build_region_map(each["point"], (192, 144))) == each["number"]
-        for each in data["regions"]
+        regions.at(*np.divide(each["point"], (192, 144))) == each["number"] for each in data["regions"]
     )
     _, green, blue = bytes.fromhex(data["regions"][regions.at(*LAWN) - 1]["colour"][1:])
     assert green > blue + 60

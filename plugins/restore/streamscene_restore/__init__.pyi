@@ -1,4 +1,4 @@
-from .backdrop import FilledBackground as FilledBackground
+from .background import FilledBackground as FilledBackground
 from .denoising import denoise as denoise
 from .inpainting import inpaint as inpaint
 from .noise import estimate_noise as estimate_noise
