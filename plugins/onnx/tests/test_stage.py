@@ -44,8 +44,14 @@ def drive(export):
     return drive
 
 
+def result(pipeline):
+    """None too for the empty boxes that carry the settings until the first run is back."""
+    found = pipeline.value(ss.Detections)
+    return None if found is pipeline.stages["onnx"]._no_boxes else found
+
+
 def given(pipelines):
-    values = (pipeline.value(ss.Detections) for pipeline in pipelines)
+    values = map(result, pipelines)
     return {frame: found for frame, found in enumerate(values) if found is not None}
 
 
@@ -132,7 +138,7 @@ def test_a_live_camera_does_not_wait_for_the_model(drive, picture, monkeypatch):
     steps = drive((picture(BOX) for _ in range(100_000)), live=True)
     assert not given(next(steps) for _ in range(5))
     go.set()
-    found = next(found for pipeline in steps if (found := pipeline.value(ss.Detections)) is not None)
+    found = next(found for pipeline in steps if (found := result(pipeline)) is not None)
     steps.close()
     assert found.boxes.tolist() == [list(BOX)]
 

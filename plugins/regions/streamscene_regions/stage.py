@@ -95,6 +95,8 @@ class RegionsStage(ss.Stage):
         if arguments:
             raise ss.StreamsceneError("segment takes no arguments")
         self._emit_and_apply("regions.asked")
+        if self._ready_at is not None and self._failed:
+            self._ready_at = -math.inf
 
     def _follow_view(self, change: dict[str, Any]) -> None:
         """The regions are of the home view, and wait for a camera that is turned away."""
@@ -102,8 +104,6 @@ class RegionsStage(ss.Stage):
         self._away = change.get("home") is False
         if change["reason"] == "new_view" and self._regions.numbers:
             self._emit_and_apply("regions.lost", reason="moved")
-        if self._ready_at is not None and self._failed:
-            self._ready_at = -math.inf
 
     def _begin(self, moment: ss.Moment, background: ss.Background) -> None:
         if background.picture[0, ::4, ::4].std() < MIN_CONTRAST:
