@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 import streamscene as ss
-from benchmarks import swarm
+from benchmarks import hub_load
 from benchmarks.tables import records
 from streamscene.service.process import use_one_thread
 from tests.nodes import HEAD, LANES, Rack, can_isolate
@@ -55,7 +55,7 @@ def recoveries(quick: bool) -> list[dict[str, object]]:
 
 def section(data: Path | None, quick: bool, sizes: list[int] | None = None, seconds: float = 10) -> None:
     sizes = sizes or ([20] if quick else [500])
-    records([swarm.carry(cameras, 1 if quick else seconds, quick) for cameras in sizes])
+    records([hub_load.carry(cameras, 1 if quick else seconds, quick) for cameras in sizes])
     if can_isolate():
         records(recoveries(quick))
     else:

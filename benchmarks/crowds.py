@@ -12,7 +12,7 @@ from benchmarks.cache import cached
 from benchmarks.footage import FPS, NOISE, Format, film
 from benchmarks.track_sets import TrackSet
 
-MOST_COVER = 0.2
+MAX_COVER = 0.2
 TALLEST = 0.1
 ASPECT = 0.4
 
@@ -25,7 +25,7 @@ class Walkers:
 
     def __init__(self, number: int, form: Format) -> None:
         rng, (width, height) = np.random.default_rng(number), form.size
-        tall = min(TALLEST * height, np.sqrt(MOST_COVER * width * height / ASPECT / max(number, 1)))
+        tall = min(TALLEST * height, np.sqrt(MAX_COVER * width * height / ASPECT / max(number, 1)))
         self.number, self.form = number, form
         self._body = np.array([ASPECT * tall, tall])
         self._room = form.size - self._body

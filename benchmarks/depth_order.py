@@ -19,9 +19,9 @@ from streamscene.models.layers.overlaps import intersecting
 from streamscene.sources.synthetic import Truth
 from streamscene.values.source import Sample
 
-LEAST_SHARE = 0.25
+MIN_SHARE = 0.25
 """Of the smaller box, for a pair to be judged."""
-LEAST_FEET_GAP_PX = 8
+MIN_FEET_GAP_PX = 8
 FLICKER_S = 1.5
 WOBBLE = 0.04
 BINS = [0.5, 0.7, 0.9, 0.98, 1]
@@ -49,7 +49,7 @@ def clip(folder: Path) -> Iterator[Shot]:
         rows = table[table[:, 0] == moment.frame + 1]
         ids, boxes = rows[:, 1].astype(np.int64), np.c_[rows[:, 2:4], rows[:, 2:4] + rows[:, 4:6]].copy()
         tracks = ss.Tracks(ids, boxes, np.zeros((len(ids), 2)), [None] * len(ids), ids == ids, ids[:0])
-        yield moment, frame, tracks, -boxes[:, 3] / LEAST_FEET_GAP_PX
+        yield moment, frame, tracks, -boxes[:, 3] / MIN_FEET_GAP_PX
 
 
 def judged(tracks: ss.Tracks, depth: np.ndarray) -> list[tuple[int, int]]:
@@ -60,7 +60,7 @@ def judged(tracks: ss.Tracks, depth: np.ndarray) -> list[tuple[int, int]]:
     smaller = (boxes[..., 2:] - boxes[..., :2]).prod(axis=2).min(axis=1)
     gap = depth[pairs[:, 1]] - depth[pairs[:, 0]]
     ordered = np.where(gap[:, None] > 0, pairs, pairs[:, ::-1])
-    return list(map(tuple, tracks.ids[ordered[(shared >= LEAST_SHARE * smaller) & (abs(gap) >= 1)]].tolist()))
+    return list(map(tuple, tracks.ids[ordered[(shared >= MIN_SHARE * smaller) & (abs(gap) >= 1)]].tolist()))
 
 
 class Run:

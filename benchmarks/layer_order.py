@@ -24,7 +24,7 @@ CLIMBS = {"HBMC": 0.02, "bridges alone": 1.0, "swaps alone": 1e-9}
 
 
 @dataclass
-class Scene:
+class LayerScene:
     masks: np.ndarray
     """(layers, SIDE, SIDE)"""
     colours: np.ndarray
@@ -39,7 +39,7 @@ class Scene:
     """Each region's log likelihood for each of its layers on top."""
 
 
-def make_scene(rng: np.random.Generator, layers: int, noise: float, bias: float) -> Scene:
+def make_scene(rng: np.random.Generator, layers: int, noise: float, bias: float) -> LayerScene:
     """Textured ellipses and rectangles, heaped in a random order. Pixel values run from 0 to 1."""
     y, x = np.mgrid[:SIDE, :SIDE] / SIDE
     masks, colours = [], []
@@ -63,17 +63,17 @@ def make_scene(rng: np.random.Generator, layers: int, noise: float, bias: float)
         residual, count = error[members][:, pixels], pixels.sum()
         shared = bias**2 / (noise**2 + count * bias**2) * residual.sum(axis=1) ** 2
         evidence.append((shared - (residual**2).sum(axis=1)) / (2 * noise**2))
-    return Scene(masks, colours, -(error**2) / (2 * (noise**2 + bias**2)), truth, regions, evidence)
+    return LayerScene(masks, colours, -(error**2) / (2 * (noise**2 + bias**2)), truth, regions, evidence)
 
 
-def as_problem(scene: Scene) -> Problem:
+def as_problem(scene: LayerScene) -> Problem:
     problem = Problem()
     for (members, _), logs in zip(scene.regions, scene.evidence, strict=True):
         problem.maximum(members, logs)
     return problem
 
 
-def per_pixel(scene: Scene) -> np.ndarray:
+def per_pixel(scene: LayerScene) -> np.ndarray:
     """MRF: mean field under a Potts prior over each pixel's 5 x 5 neighbourhood."""
     fit = np.where(scene.masks, scene.fit, -1e9)
     belief = np.zeros_like(fit)
@@ -84,21 +84,21 @@ def per_pixel(scene: Scene) -> np.ndarray:
     return belief.argmax(axis=0)
 
 
-def per_block(scene: Scene) -> np.ndarray:
+def per_block(scene: LayerScene) -> np.ndarray:
     """BLK: each region's best layer, whatever the others chose."""
     return np.array([logs.argmax() for logs in scene.evidence])
 
 
-def greedy(scene: Scene) -> np.ndarray:
+def greedy(scene: LayerScene) -> np.ndarray:
     """D-PORD: the surest region first, each taking its best layer that keeps the order consistent."""
     return Chain(as_problem(scene)).state
 
 
-def bridged(scene: Scene) -> np.ndarray:
+def bridged(scene: LayerScene) -> np.ndarray:
     return Chain(as_problem(scene)).estimate(4000).marginals.argmax(axis=1)
 
 
-def painted(choose: Callable[[Scene], np.ndarray], scene: Scene) -> np.ndarray:
+def painted(choose: Callable[[LayerScene], np.ndarray], scene: LayerScene) -> np.ndarray:
     labels = np.zeros_like(scene.truth)
     for (members, pixels), value in zip(scene.regions, choose(scene), strict=True):
         labels[pixels] = members[value]
@@ -113,7 +113,7 @@ METHODS = {
 }
 
 
-def label_errors(scenes: list[Scene]) -> str:
+def label_errors(scenes: list[LayerScene]) -> str:
     """Wrong pixels over all overlap regions, and over those where two templates are within 0.1."""
     wrong, total = np.zeros((len(METHODS), 2)), np.zeros(2)
     for scene in scenes:
@@ -127,7 +127,7 @@ def label_errors(scenes: list[Scene]) -> str:
     return "".join(f"{every:8.1f} /{hard:5.1f}" for every, hard in 100 * wrong / total.clip(1))
 
 
-def above(scene: Scene, distribution: Distribution) -> np.ndarray:
+def above(scene: LayerScene, distribution: Distribution) -> np.ndarray:
     """(layers, layers): the probability that one is above another, directly or through others."""
     likely = distribution.probability > 1e-9
     states, layers = distribution.states[likely], len(scene.masks)
@@ -145,7 +145,7 @@ def timed(job: Callable[[], object]) -> tuple[object, float]:
     return job(), 1e3 * (process_time() - started)
 
 
-def moves_needed(scene: Scene, problem: Problem, truth: np.ndarray, climb: float) -> tuple[float, float]:
+def moves_needed(scene: LayerScene, problem: Problem, truth: np.ndarray, climb: float) -> tuple[float, float]:
     """The fewest moves that are within the tolerance, as are twice as many, and their milliseconds."""
     passed = None
     for moves in MOVES:
@@ -159,7 +159,7 @@ def moves_needed(scene: Scene, problem: Problem, truth: np.ndarray, climb: float
     return np.inf, np.inf
 
 
-def time_to_accuracy(scenes: list[Scene]) -> None:
+def time_to_accuracy(scenes: list[LayerScene]) -> None:
     rows, needed = [], {name: [] for name in CLIMBS}
     for scene in scenes:
         problem = as_problem(scene)
@@ -187,7 +187,7 @@ def main() -> None:
 
     compile_kernels(bridging)
 
-    def scenes(count: int, noise: float, bias: float) -> list[Scene]:
+    def scenes(count: int, noise: float, bias: float) -> list[LayerScene]:
         rng = np.random.default_rng(0)
         return [make_scene(rng, rng.integers(8, 11), noise, bias) for _ in range(count)]
 

@@ -1,4 +1,4 @@
-"""The stacks to beat: OpenCV's MOG2 on a shrunk picture, and the trackers of the `trackers` package."""
+"""The baselines: OpenCV's MOG2 on a shrunk picture, and the trackers of the `trackers` package."""
 
 from collections.abc import Iterable, Iterator
 from importlib.util import find_spec

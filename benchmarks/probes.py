@@ -1,4 +1,4 @@
-"""A plugin whose stages let a benchmark see inside the real command."""
+"""A plugin whose stages measure the real command from inside."""
 
 import json
 import os
@@ -15,11 +15,11 @@ class Pulse(ss.Stage):
 
     class Config(ss.Config):
         every: int = 5
-        hasty: bool = False
+        fast: bool = False
 
     def start(self):
         self.frames = 0
-        if self.config.hasty:
+        if self.config.fast:
             # No pause before a reconnect, and a queue that suits a stream at many times its speed.
             from streamscene.sources import backlog, retries
 
@@ -32,7 +32,7 @@ class Pulse(ss.Stage):
             self.emit("pulse", frames=self.frames, pid=os.getpid())
 
 
-class Reading(NamedTuple):
+class Timings(NamedTuple):
     """What a stopwatch left."""
 
     wall: list[float]
@@ -42,7 +42,7 @@ class Reading(NamedTuple):
     peak_mb: float
 
     @classmethod
-    def load(cls, folder: Path, camera: str) -> "Reading":
+    def load(cls, folder: Path, camera: str) -> "Timings":
         return cls(*json.loads((folder / f"{camera}.json").read_text()))
 
 
@@ -62,7 +62,7 @@ class Stopwatch(ss.Stage):
     def close(self):
         # Not getrusage's peak, which a process inherits from the one that started it.
         peak_mb = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024 / 1e6
-        reading = Reading(self.wall, self.cpu_s, time.process_time(), peak_mb)
+        reading = Timings(self.wall, self.cpu_s, time.process_time(), peak_mb)
         (self.config.folder / f"{self.camera}.json").write_text(json.dumps(reading))
 
 

@@ -33,14 +33,14 @@ def running(*arguments: object, **options) -> Iterator[subprocess.Popen]:
 
 def cpu_seconds(pid: int, children: bool = True) -> float:
     """Of all the threads of a process and its living descendants."""
-    pids = [each.pid for each in _family(pid)] if children else [pid]
+    pids = [each.pid for each in _process_tree(pid)] if children else [pid]
     # The id that clock_getcpuclockid(3) gives. That clock counts nanoseconds, and /proc only ticks of 10 ms.
     return sum(time.clock_gettime(~each << 3 | 2) for each in pids)
 
 
 def memory(pid: int) -> Memory:
     """Summed over a process and its descendants. Resident sizes would count each shared page many times."""
-    parts = [each.memory_full_info() for each in _family(pid)]
+    parts = [each.memory_full_info() for each in _process_tree(pid)]
     return Memory(sum(each.pss for each in parts) / 1e6, sum(each.uss for each in parts) / 1e6)
 
 
@@ -50,6 +50,6 @@ def footprint(pids: list[int]) -> tuple[list[float], list[int]]:
     return [each.memory_info().rss / 1e6 for each in processes], [each.num_fds() for each in processes]
 
 
-def _family(pid: int) -> list[psutil.Process]:
+def _process_tree(pid: int) -> list[psutil.Process]:
     parent = psutil.Process(pid)
     return [parent, *parent.children(recursive=True)]

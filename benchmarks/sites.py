@@ -21,7 +21,7 @@ START_S = 600
 RECOVER_S = 90
 
 
-class Site(ExitStack):
+class RunningSite(ExitStack):
     """The service with its default stages and a probe, and a subscriber that notes what is published."""
 
     def __init__(self, cameras, topics):

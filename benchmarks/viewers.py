@@ -17,7 +17,7 @@ import numpy as np
 
 from benchmarks.footage import FPS, base, street
 from benchmarks.processes import cpu_seconds
-from benchmarks.sites import START_S, Site
+from benchmarks.sites import START_S, RunningSite
 from benchmarks.tables import table
 from streamscene.bus.journal import Journal
 from streamscene.service.control.client import State
@@ -54,7 +54,7 @@ async def view(url: str, camera: str, pictures: list[int]) -> None:
                 await ask("flows", "cameras")
 
 
-async def watched(site: Site, url: str, viewers: int, watch_s: float) -> np.ndarray:
+async def watched(site: RunningSite, url: str, viewers: int, watch_s: float) -> np.ndarray:
     """Seconds, CPU seconds of all processes and of the main one, pictures and their bytes."""
     pid, pictures = site.service.pid, []
 
@@ -74,7 +74,7 @@ async def watched(site: Site, url: str, viewers: int, watch_s: float) -> np.ndar
 
 
 def viewing(data: Path | None, quick: bool) -> None:
-    with Site(1, ["camera.stats"]) as site:
+    with RunningSite(1, ["camera.stats"]) as site:
         site.configure(site.broadcast(street(data, base(quick))).url)
         site.service = site.spawn("run", "--config", site.folder / "site.toml", "--web", ":0")
         site.expect("frames", lambda: site.latest["camera.stats"], START_S)

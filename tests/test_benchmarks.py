@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.costs.timing import Cost
+from benchmarks.costs.timing import FrameCost
 from benchmarks.processes import cpu_seconds, memory
 from tests.clips import numbered, write_clip
 from tests.rtsp import library, program
@@ -75,7 +75,7 @@ def test_a_wrong_section_or_folder_is_refused(benchmarks, tmp_path):
 
 
 def test_the_warm_up_does_not_count():
-    assert Cost.of([1.0] * 50 + [0.002] * 199 + [0.202]) == pytest.approx((3, 2, 2, 202))
+    assert FrameCost.of([1.0] * 50 + [0.002] * 199 + [0.202]) == pytest.approx((3, 2, 2, 202))
 
 
 def test_a_process_is_measured_with_its_descendants():

@@ -6,34 +6,36 @@ from pathlib import Path
 
 import streamscene as ss
 from benchmarks import peer
-from benchmarks.costs.timing import Figures, laps, least, profile
+from benchmarks.costs.timing import Figures, best_of, profile, time_per_item
 from benchmarks.footage import decoded
 from benchmarks.tables import cell, records
 
 NOT_PARTS = {"whole", "analysis", "tracks", "decoding", *peer.TRACKERS}
 
 
-def rivals(
+def baselines(
     video: Path | str, most: int | None = None, peers=peer.INSTALLED, **options
 ) -> dict[str, Callable]:
-    """Runs of bare decoding and of the peers, for `least`."""
+    """Runs of bare decoding and of the peers, for `best_of`."""
     frames = {"decoding": partial(decoded, video)} | {
         name: partial(peer.from_pixels, video, name) for name in peers
     }
-    return {name: lambda read=read: laps(read(), most, **options) for name, read in frames.items()}
+    return {name: lambda read=read: time_per_item(read(), most, **options) for name, read in frames.items()}
 
 
 def on_pixels(video: Path, quick: bool, most: int | None = None, peers=peer.INSTALLED) -> Figures:
-    return least({"ours": lambda: profile(ss.open_source(video), most)} | rivals(video, most, peers), quick)
+    return best_of(
+        {"ours": lambda: profile(ss.open_source(video), most)} | baselines(video, most, peers), quick
+    )
 
 
 def on_boxes(source: ss.Source, fps: float, quick: bool, peer_frames: int | None = None) -> Figures:
     def peer_run(name: str):
         frames = [sample.values[0].to_supervision() for sample in source.read()]
-        return laps(peer.from_boxes(frames, fps, name), peer_frames)
+        return time_per_item(peer.from_boxes(frames, fps, name), peer_frames)
 
     peers = {name: partial(peer_run, name) for name in peer.INSTALLED}
-    return least({"ours": lambda: profile(source)} | peers, quick)
+    return best_of({"ours": lambda: profile(source)} | peers, quick)
 
 
 def side_by_side(costs: Figures) -> list[dict]:

@@ -4,17 +4,17 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.costs.comparison import rivals, side_by_side
-from benchmarks.costs.timing import Cost, least, through_api, through_command
+from benchmarks.costs.comparison import baselines, side_by_side
+from benchmarks.costs.timing import FrameCost, best_of, through_api, through_command
 from benchmarks.footage import base, street
 from benchmarks.tables import records
 
 
 def section(data: Path | None, quick: bool) -> None:
     clip = street(data, base(quick))
-    runs = rivals(clip) | {
+    runs = baselines(clip) | {
         "`ss.run`": lambda: through_api(clip),
-        "`streamscene run --jsonl`": lambda: Cost.of(np.diff(through_command(clip).cpu_s)),
+        "`streamscene run --jsonl`": lambda: FrameCost.of(np.diff(through_command(clip).cpu_s)),
     }
     print(f"{base(quick)}, in CPU ms a frame:\n")
-    records(side_by_side(least(runs, quick)))
+    records(side_by_side(best_of(runs, quick)))

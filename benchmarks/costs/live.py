@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks import peer
-from benchmarks.costs.comparison import rivals, side_by_side
-from benchmarks.costs.timing import Cost
+from benchmarks.costs.comparison import baselines, side_by_side
+from benchmarks.costs.timing import FrameCost
 from benchmarks.footage import FPS, base, street
-from benchmarks.probes import Reading
+from benchmarks.probes import Timings
 from benchmarks.processes import Memory, cpu_seconds, memory
-from benchmarks.sites import START_S, Site
+from benchmarks.sites import START_S, RunningSite
 from benchmarks.tables import records, table
 
 MANY = 8
@@ -22,7 +22,7 @@ SETTLE_S, WATCH_S = 2, 8
 
 
 class Service(NamedTuple):
-    cost: Cost
+    cost: FrameCost
     """The mean is of all processes, and the percentiles are the workers'."""
     main_ms: float
     dropped: int
@@ -31,7 +31,7 @@ class Service(NamedTuple):
 
 
 def serve(url: str, cameras: int, settle_s: float, watch_s: float) -> Service:
-    with Site(cameras, [""]) as site:
+    with RunningSite(cameras, [""]) as site:
         site.configure(url, "stopwatch.folder = '.'", probe="stopwatch")
         launched = time.monotonic()
         site.serve()
@@ -47,13 +47,13 @@ def serve(url: str, cameras: int, settle_s: float, watch_s: float) -> Service:
         site.listen(watch_s)
         after, used = counters(), memory(site.service.pid)
         site.stop()
-        laps = []
+        time_per_item = []
         for name in site.names:
-            wall, cpu_s, *_ = Reading.load(site.folder, name)
-            laps.extend(np.diff(cpu_s)[slice(*np.searchsorted(wall[1:], (before[0], after[0])))])
+            wall, cpu_s, *_ = Timings.load(site.folder, name)
+            time_per_item.extend(np.diff(cpu_s)[slice(*np.searchsorted(wall[1:], (before[0], after[0])))])
     _, whole_s, main_s, dropped = (after - before).tolist()
-    cost = Cost.of(laps, warm_up=0)._replace(mean=1e3 * whole_s / len(laps))
-    return Service(cost, 1e3 * main_s / len(laps), round(dropped), used, first_tracks_s)
+    cost = FrameCost.of(time_per_item, warm_up=0)._replace(mean=1e3 * whole_s / len(time_per_item))
+    return Service(cost, 1e3 * main_s / len(time_per_item), round(dropped), used, first_tracks_s)
 
 
 def section(data: Path | None, quick: bool) -> None:
@@ -61,12 +61,12 @@ def section(data: Path | None, quick: bool) -> None:
         print("Not measured: it needs `mediamtx` on PATH, or its path in `MEDIAMTX`.\n")
         return
     many, settle_s, watch_s = (2, 0, 0.5) if quick else (MANY, SETTLE_S, WATCH_S)
-    with Site(0, []) as studio:
+    with RunningSite(0, []) as studio:
         url = studio.broadcast(street(data, base(quick))).url
         services = {cameras: serve(url, cameras, settle_s, watch_s) for cameras in (1, many)}
         # By the thread's clock, since another thread of this process feeds the camera.
         frames, peers = round(FPS * (settle_s + watch_s)), [] if quick else peer.INSTALLED
-        costs = {name: run() for name, run in rivals(url, frames, peers, clock=time.thread_time).items()}
+        costs = {name: run() for name, run in baselines(url, frames, peers, clock=time.thread_time).items()}
 
     costs |= {f"streamscene, {count} at once": each.cost for count, each in services.items()}
     print(f"{base(quick)} at {FPS} fps over RTSP, in CPU ms a frame:\n")

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 import streamscene as ss
-from benchmarks.costs.timing import Cost, laps, least
+from benchmarks.costs.timing import FrameCost, best_of, time_per_item
 from benchmarks.tables import table
 
 STAGES, FRAMES = 20, 2_000
@@ -46,11 +46,11 @@ def giver() -> type[ss.Stage]:
     return Giver
 
 
-def frame(stages: list[type[ss.Stage]]) -> Cost:
+def frame(stages: list[type[ss.Stage]]) -> FrameCost:
     named = [type(f"Stage{index}", (stage,), {}) for index, stage in enumerate(stages)]
     pipeline = ss.Pipeline(Still(), stages=named)
     pipeline.start()
-    cost = laps(map(pipeline.step, list(pipeline.source.read())))
+    cost = time_per_item(map(pipeline.step, list(pipeline.source.read())))
     assert not pipeline.failures
     assert np.shares_memory(pipeline.value(ss.Frame).luma, PICTURE), "the picture was copied"
     return cost
@@ -59,7 +59,7 @@ def frame(stages: list[type[ss.Stage]]) -> Cost:
 def section(data: Path | None, quick: bool) -> None:
     kinds = {"a stage that takes the frame": reader, "a stage that takes four values and gives one": giver}
     runs = {text: partial(frame, [make() for _ in range(STAGES)]) for text, make in kinds.items()}
-    costs = least(runs | {"none": partial(frame, [])}, quick)
+    costs = best_of(runs | {"none": partial(frame, [])}, quick)
     empty = costs.pop("none").mean
     rows = [(text, 1e3 * (cost.mean - empty) / STAGES) for text, cost in costs.items()]
     table(["What the pipeline spends on", "CPU µs a frame"], [("no stage", 1e3 * empty), *rows])

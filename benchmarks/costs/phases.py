@@ -5,7 +5,7 @@ from itertools import chain, count
 from pathlib import Path
 
 import streamscene as ss
-from benchmarks.costs.timing import least, profile
+from benchmarks.costs.timing import best_of, profile
 from benchmarks.footage import FPS, base, street
 from benchmarks.tables import table
 
@@ -26,7 +26,7 @@ class Looped(ss.Source):
 def section(data: Path | None, quick: bool) -> None:
     form = base(quick)
     clip, frames = street(data, form), form.frames * (2 if quick else LAPS)
-    figures = least({"ours": lambda: profile(Looped(clip), frames, skip=form.frames)}, quick)
+    figures = best_of({"ours": lambda: profile(Looped(clip), frames, skip=form.frames)}, quick)
     del figures["tracks"]
     print(f"{frames / FPS:.0f} s of the {form} clip in a loop, without the first lap. CPU ms a frame:\n")
     table(

@@ -10,7 +10,7 @@ import onnx.parser
 
 import streamscene as ss
 from benchmarks.cache import cached
-from benchmarks.costs.timing import Figures, least, profile
+from benchmarks.costs.timing import Figures, best_of, profile
 from benchmarks.footage import base, street
 from benchmarks.tables import table
 from streamscene.service.pictures import Masked, PrivacyMask
@@ -69,7 +69,7 @@ def section(data: Path | None, quick: bool) -> None:
             "onnx without a model's work, every frame": (SLOW_FRAMES, "onnx", model),
             "onnx without a model's work, every fifth": (FRAMES, "onnx", model | {"every": 5}),
         }
-        figures = least({name: partial(run, name, clip, *case) for name, case in cases.items()}, quick)
+        figures = best_of({name: partial(run, name, clip, *case) for name, case in cases.items()}, quick)
 
     def row(name: str) -> list:
         whole, alone = figures[name], figures.get(f"{name} alone", [None] * 3)

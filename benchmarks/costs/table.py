@@ -8,7 +8,7 @@ import numpy as np
 import streamscene as ss
 from benchmarks import track_sets
 from benchmarks.cache import cached
-from benchmarks.costs.timing import Cost, through_command
+from benchmarks.costs.timing import FrameCost, through_command
 from benchmarks.crowds import concourse
 from benchmarks.tables import records, table
 
@@ -59,5 +59,5 @@ def section(data: Path | None, quick: bool, limit_s: float | None = LIMIT_S) -> 
     print("CPU ms a frame in each repeat:\n")
     table(
         ["Repeat", "Frames", "Mean", "Median", "p99", "Worst"],
-        ([number, len(day), *Cost.of(day, warm_up=0)] for number, day in enumerate(days, 1)),
+        ([number, len(day), *FrameCost.of(day, warm_up=0)] for number, day in enumerate(days, 1)),
     )

@@ -1,4 +1,4 @@
-"""CPU time frame by frame, and its least over interleaved rounds."""
+"""Timing: CPU time for each frame, as the best of several interleaved rounds."""
 
 import gc
 import os
@@ -27,7 +27,7 @@ ROUNDS_S = 12
 """No further round starts once a case has taken this long."""
 
 
-class Cost(NamedTuple):
+class FrameCost(NamedTuple):
     """Milliseconds a frame."""
 
     mean: float
@@ -36,21 +36,21 @@ class Cost(NamedTuple):
     worst: float
 
     @classmethod
-    def of(cls, seconds: Sequence[float], warm_up: int = WARM_UP_FRAMES) -> "Cost":
+    def of(cls, seconds: Sequence[float], warm_up: int = WARM_UP_FRAMES) -> "FrameCost":
         """The first frames are left out, but no more than a third."""
         ms = 1e3 * np.array(seconds[min(warm_up, len(seconds) // 3) :])
         return cls(float(ms.mean()), *np.percentile(ms, [50, 99, 100]).tolist())
 
 
-Figures = dict[str, Cost]
+Figures = dict[str, FrameCost]
 
 
-def laps(frames: Iterable[object], most: int | None = None, clock=process_time) -> Cost:
+def time_per_item(frames: Iterable[object], most: int | None = None, clock=process_time) -> FrameCost:
     """What it takes to get from one item to the next."""
-    return Cost.of(np.diff([clock() for _ in islice(frames, most)]))
+    return FrameCost.of(np.diff([clock() for _ in islice(frames, most)]))
 
 
-def least(runs: Mapping[str, Callable[[], Cost | Figures]], quick: bool) -> Figures:
+def best_of(runs: Mapping[str, Callable[[], FrameCost | Figures]], quick: bool) -> Figures:
     """Take turns, so that a slow spell of the machine meets all alike, and keep each figure's least.
 
     A run's figure goes under its name. Where it gives several, they go under their own.
@@ -61,11 +61,11 @@ def least(runs: Mapping[str, Callable[[], Cost | Figures]], quick: bool) -> Figu
             gc.collect()
             gc.freeze()  # As the service does: the collector would otherwise walk every library's objects.
             result = run()
-            for key, cost in ({name: result} if isinstance(result, Cost) else result).items():
+            for key, cost in ({name: result} if isinstance(result, FrameCost) else result).items():
                 rounds[key].append(cost)
         if monotonic() - began > ROUNDS_S:
             break
-    return {key: Cost(*np.min(costs, axis=0).tolist()) for key, costs in rounds.items()}
+    return {key: FrameCost(*np.min(costs, axis=0).tolist()) for key, costs in rounds.items()}
 
 
 def profile(source: ss.Source, most: int | None = None, skip: int = 0, **options) -> Figures:
@@ -110,14 +110,14 @@ def profile(source: ss.Source, most: int | None = None, skip: int = 0, **options
     parts = {"whole": reading + analysis, "analysis": analysis, "reading": reading, **stages}
     parts["messages"] = analysis - np.sum(list(stages.values()), axis=0)
     parts["tracks"] = np.divide(tracks, 1e3)
-    return {name: Cost.of(seconds[skip:]) for name, seconds in parts.items()}
+    return {name: FrameCost.of(seconds[skip:]) for name, seconds in parts.items()}
 
 
-def through_api(source: Path, **options) -> Cost:
-    return laps(each for each in ss.run(source, **options) if each["kind"] == "tracks")
+def through_api(source: Path, **options) -> FrameCost:
+    return time_per_item(each for each in ss.run(source, **options) if each["kind"] == "tracks")
 
 
-def through_command(source: Path, *flags: object, limit_s: float | None = None) -> probes.Reading:
+def through_command(source: Path, *flags: object, limit_s: float | None = None) -> probes.Timings:
     """`streamscene run`, with its JSON lines thrown away. After `limit_s` it is asked to end."""
     with tempfile.TemporaryDirectory() as scratch:
         probe = "--plugin", probes.__file__, "--stage", "stopwatch", "--set", f"stopwatch.folder={scratch}"
@@ -130,4 +130,4 @@ def through_command(source: Path, *flags: object, limit_s: float | None = None) 
                 log = process.communicate()[1]
         if process.returncode not in (0, 128 + signal.SIGTERM):
             raise ss.StreamsceneError(log)
-        return probes.Reading.load(Path(scratch), "timed")
+        return probes.Timings.load(Path(scratch), "timed")

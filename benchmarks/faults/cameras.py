@@ -1,16 +1,16 @@
-"""Many cameras at once."""
+"""Load test: many cameras at once."""
 
 from collections import defaultdict
 from itertools import islice
 
 from benchmarks.footage import FPS, junction, resized
 from benchmarks.processes import cpu_seconds, memory
-from benchmarks.sites import START_S, Site
+from benchmarks.sites import START_S, RunningSite
 
 
 def cameras(options):
     """Many cameras at 576p and 25 fps drop no frame."""
-    with Site(options.cameras, ["pulse", "tracks", "camera."]) as site:
+    with RunningSite(options.cameras, ["pulse", "tracks", "camera."]) as site:
         if options.video:
             images = islice(resized(options.video, (768, 576)), 20 * FPS)
         else:

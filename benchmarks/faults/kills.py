@@ -1,4 +1,4 @@
-"""Processes that die at any moment."""
+"""Crash test: processes are killed at random moments."""
 
 import json
 import os
@@ -6,7 +6,7 @@ import random
 from collections import Counter
 
 from benchmarks.footage import junction
-from benchmarks.sites import START_S, Site
+from benchmarks.sites import START_S, RunningSite
 
 
 class Listener:
@@ -38,7 +38,7 @@ class Listener:
 def kills(options):
     """Random kills of the server, workers, the service and subscribers lose and double no event."""
     rng, killed, published = random.Random(options.seed), Counter(), []
-    with Site(options.cameras, [""]) as site:
+    with RunningSite(options.cameras, [""]) as site:
         site.watch = lambda message: "seq" in message and published.append(message)
         camera = site.camera(junction((320, 240), 10), key_gap=5)
         site.configure(camera.url, "pulse.every = 1", "checkpoint_s = 0.5")

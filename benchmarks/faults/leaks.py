@@ -1,4 +1,4 @@
-"""A long life, sped up."""
+"""Leak test: memory and file descriptors over many reconnects and frames."""
 
 import math
 import socket
@@ -11,14 +11,14 @@ import av
 
 from benchmarks.footage import FPS, junction
 from benchmarks.processes import cpu_seconds, footprint
-from benchmarks.sites import START_S, Site
+from benchmarks.sites import START_S, RunningSite
 from tests.rtsp import RtspCamera
 
-FLAT_MB = 5
+MAX_GROWTH_MB = 5
 LEAD_FRAMES = 300
 
 
-class HastyCamera(RtspCamera):
+class FastCamera(RtspCamera):
     """Sends a clip of a high frame rate with the stamps of 25 fps. Past `allowed` frames it slows to that."""
 
     sent, allowed = 0, math.inf
@@ -33,7 +33,7 @@ class HastyCamera(RtspCamera):
             yield packet
 
 
-class Cable:
+class TcpProxy:
     """A TCP relay whose connections can be cut."""
 
     def __init__(self, port):
@@ -62,7 +62,7 @@ class Cable:
                 sink.sendall(chunk)
 
 
-def stays_flat(site, what, goal, progress, advance, seconds):
+def has_no_leak(site, what, goal, progress, advance, seconds):
     """Compare the last fifth of the way with the second. The first is warm-up."""
     pids, fifths, deadline = (
         [site.service.pid, *site.workers()],
@@ -84,33 +84,33 @@ def stays_flat(site, what, goal, progress, advance, seconds):
             [min(sample[part][index] for sample in samples) for samples in fifths.values()] for part in (0, 1)
         )
         print(f"  {name}, by fifths: {' '.join(f'{mb:.1f}' for mb in memory)} MB; descriptors {descriptors}")
-        flat &= memory[-1] - memory[-4] <= FLAT_MB and descriptors[-1] <= descriptors[-4]
+        flat &= memory[-1] - memory[-4] <= MAX_GROWTH_MB and descriptors[-1] <= descriptors[-4]
     return flat
 
 
 def leaks(options):
     """Memory and descriptors stay flat over many reconnects, and over many frames."""
-    with Site(1, ["pulse", "camera.up"]) as site:
-        cable = Cable(site.camera(junction((160, 120), 10), fps=250, key_gap=2, kind=HastyCamera).port)
-        site.enter_context(cable.server)
-        site.configure(cable.url, "pulse.hasty = true", "checkpoint_s = 1")
+    with RunningSite(1, ["pulse", "camera.up"]) as site:
+        proxy = TcpProxy(site.camera(junction((160, 120), 10), fps=250, key_gap=2, kind=FastCamera).port)
+        site.enter_context(proxy.server)
+        site.configure(proxy.url, "pulse.fast = true", "checkpoint_s = 1")
         site.serve()
         site.await_pulses(START_S)
 
         def reconnect():
             ups, pulses = site.counts["camera.up"], site.latest["pulse"]
-            cable.cut()
+            proxy.cut()
             site.expect("reconnect", lambda: site.counts["camera.up"] > ups)
             site.expect("frame", lambda: pulses["cam0"]["seq"] > site.latest["camera.up"]["cam0"]["seq"])
 
         def reconnects():
             return site.counts["camera.up"] - 1
 
-        flat = stays_flat(site, "reconnects", options.reconnects, reconnects, reconnect, options.seconds)
-    with Site(options.cameras, ["pulse"]) as site:
-        camera = site.camera(junction((96, 72), 60, 20), fps=5000, kind=HastyCamera)
+        flat = has_no_leak(site, "reconnects", options.reconnects, reconnects, reconnect, options.seconds)
+    with RunningSite(options.cameras, ["pulse"]) as site:
+        camera = site.camera(junction((96, 72), 60, 20), fps=5000, kind=FastCamera)
         camera.allowed = 0
-        site.configure(camera.url, "pulse.hasty = true", "pulse.every = 50", "checkpoint_s = 5")
+        site.configure(camera.url, "pulse.fast = true", "pulse.every = 50", "checkpoint_s = 5")
         site.serve()
         site.await_pulses(START_S)
         pulses = site.latest["pulse"]
@@ -125,4 +125,4 @@ def leaks(options):
         def frames():
             return site.total("pulse", "frames")
 
-        return stays_flat(site, "frames", options.frames, frames, feed, options.seconds) and flat
+        return has_no_leak(site, "frames", options.frames, frames, feed, options.seconds) and flat

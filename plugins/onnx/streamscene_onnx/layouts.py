@@ -26,7 +26,7 @@ class Candidates(NamedTuple):
     """Where the outputs show it."""
 
 
-class Layout(NamedTuple):
+class OutputLayout(NamedTuple):
     preprocessing: Preprocessing
     read: Callable[[Tensors, int | None], Candidates]
     """From the outputs and the number of classes, past which columns hold masks or key points."""
@@ -104,13 +104,13 @@ LETTERBOX = Preprocessing(letterbox=True, stride=32)
 SQUARE = Preprocessing(size=(640, 640))
 STANDARDISED = Preprocessing(longest=1333, shortest=800, mean=IMAGENET_MEAN, std=IMAGENET_STD)
 
-LAYOUTS: dict[LayoutName, Layout] = {
-    "yolov5": Layout(LETTERBOX, _yolov5, in_pixels=True),
-    "yolov8": Layout(LETTERBOX, _yolov8, in_pixels=True),
-    "end-to-end": Layout(LETTERBOX, _end_to_end, in_pixels=True),
-    "detr": Layout(STANDARDISED, _softmax, in_pixels=False),
-    "rt-detr": Layout(SQUARE, _sigmoid, in_pixels=False),
-    "rf-detr": Layout(replace(STANDARDISED, size=(576, 576)), _sigmoid, in_pixels=False),
-    "rt-detr-deploy": Layout(SQUARE, _deployed, in_pixels=True),
-    "rt-detr-ultralytics": Layout(SQUARE, _scored_rows, in_pixels=False),
+LAYOUTS: dict[LayoutName, OutputLayout] = {
+    "yolov5": OutputLayout(LETTERBOX, _yolov5, in_pixels=True),
+    "yolov8": OutputLayout(LETTERBOX, _yolov8, in_pixels=True),
+    "end-to-end": OutputLayout(LETTERBOX, _end_to_end, in_pixels=True),
+    "detr": OutputLayout(STANDARDISED, _softmax, in_pixels=False),
+    "rt-detr": OutputLayout(SQUARE, _sigmoid, in_pixels=False),
+    "rf-detr": OutputLayout(replace(STANDARDISED, size=(576, 576)), _sigmoid, in_pixels=False),
+    "rt-detr-deploy": OutputLayout(SQUARE, _deployed, in_pixels=True),
+    "rt-detr-ultralytics": OutputLayout(SQUARE, _scored_rows, in_pixels=False),
 }

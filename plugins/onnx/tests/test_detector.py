@@ -88,7 +88,7 @@ def test_the_preprocessor_config_overrules_the_layouts_habits(export, picture):
 
 
 @pytest.mark.parametrize(
-    ("framing", "shape"),
+    ("preprocessing", "shape"),
     [
         (Preprocessing(letterbox=True, stride=32), (384, 640)),
         (Preprocessing(letterbox=True, stride=32).at(320), (192, 320)),

@@ -27,7 +27,7 @@ class CheckpointSummary(NamedTuple):
     background: bytes | None = None
 
 
-class StateDirectory(Protocol):
+class SiteStore(Protocol):
     """What the page needs of the state directory. Its methods may block."""
 
     folder: Path
@@ -41,7 +41,7 @@ class StateDirectory(Protocol):
 
 
 class SiteState(HubObserver):
-    def __init__(self, journal: Journal, store: StateDirectory) -> None:
+    def __init__(self, journal: Journal, store: SiteStore) -> None:
         self.journal, self.store = journal, store
         self.cameras: dict[str, CameraHealth] = {}
         self.qualities: dict[str, Quality] = {}

@@ -1,4 +1,4 @@
-"""Simulated cameras against the real hub.
+"""Load test of the real hub, with simulated cameras.
 
 One process plays every relay: each camera has its own encrypted connection, and sends what a real pipeline
 said of a busy junction, with a checkpoint every 30 s. Another subscribes to everything. The hub is the
@@ -55,9 +55,11 @@ def record(path: Path, quick: bool) -> None:
     path.write_bytes(wire.pack([frames[:-1], checkpoint]))
 
 
-def play(tape: Path, endpoint: str, hub_key: bytes, keys: list[tuple[bytes, bytes]], hub: Connection) -> None:
+def play(
+    recording: Path, endpoint: str, hub_key: bytes, keys: list[tuple[bytes, bytes]], hub: Connection
+) -> None:
     """Cameras take turns, each at its own place in the tape. It gives the number of events that it sent."""
-    frames, checkpoint = wire.unpack(tape.read_bytes())
+    frames, checkpoint = wire.unpack(recording.read_bytes())
     states = [
         wire.pack(["messages", protocol.seal([m for m in frame if "seq" not in m])]) for frame in frames
     ]
@@ -121,7 +123,7 @@ def listen(endpoint: str, hub: Connection) -> None:
     hub.send(delays)
 
 
-class Simulated(LocalScheduler):
+class SimulatedScheduler(LocalScheduler):
     def __init__(self, router: Router, keys: list[tuple[bytes, bytes]]) -> None:
         self._router, self._keys = router, keys
 
@@ -132,7 +134,7 @@ class Simulated(LocalScheduler):
 
 def carry(cameras: int, seconds: float, quick: bool) -> dict[str, object]:
     raise_descriptor_limit()
-    tape = cached(f"junction-messages{'-quick' * quick}.msgpack", lambda path: record(path, quick))
+    recording = cached(f"junction-messages{'-quick' * quick}.msgpack", lambda path: record(path, quick))
     keys, endpoint = [zmq.curve_keypair() for _ in range(cameras)], free_endpoint()
     spawn, figures, count = multiprocessing.get_context("spawn"), {"cameras": cameras}, 0
     ended = []
@@ -180,15 +182,17 @@ def carry(cameras: int, seconds: float, quick: bool) -> dict[str, object]:
 
     async def run(hub: Hub, router: Router) -> None:
         measuring = asyncio.create_task(measure(hub, router))
-        await Supervisor(site, hub, output, Simulated(router, keys)).run(measuring.done, lambda: False)
+        await Supervisor(site, hub, output, SimulatedScheduler(router, keys)).run(
+            measuring.done, lambda: False
+        )
         measuring.result()
 
-    with TemporaryDirectory(dir=tape.parent) as folder, closing(Router("127.0.0.1")) as router:
+    with TemporaryDirectory(dir=recording.parent) as folder, closing(Router("127.0.0.1")) as router:
         text = "".join(f"cameras.camera{n}.source = 'rtsp://127.0.0.1/unused'\n" for n in range(cameras))
         (path := Path(folder, "site.toml")).write_text(text)
         site = read_config(path)
         jobs = (
-            (play, (tape, router.endpoint, router.key, keys, to_player)),
+            (play, (recording, router.endpoint, router.key, keys, to_player)),
             (listen, (endpoint, to_listener)),
         )
         others = [spawn.Process(target=target, args=arguments, daemon=True) for target, arguments in jobs]
