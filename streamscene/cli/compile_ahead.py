@@ -14,11 +14,11 @@ def compile_ahead(
     ] = False,
 ) -> None:
     """Compile the kernels now, so that no camera waits for that."""
-    from streamscene.models import machine_code
+    from streamscene.models import kernel_cache
 
     if install:
-        folder, cpu = machine_code.INSTALLED, machine_code.install_from_now_on()
-    elif own := machine_code.user_folder():
+        folder, cpu = kernel_cache.INSTALLED, kernel_cache.install_from_now_on()
+    elif own := kernel_cache.user_folder():
         folder, cpu = own, "this machine"
     else:
         raise StreamsceneError("there is nowhere to keep the kernels: name a folder in NUMBA_CACHE_DIR")

@@ -1,18 +1,13 @@
-"""How kernels are declared, compiled ahead of their first use, and cached.
+"""Decorators for Numba kernels, and their compilation ahead of the first call.
 
 A kernel's annotations are its Numba signature, so `compile_kernels` reaches every code path with no
-rehearsal on made-up data. They may be `int`, `float`, `bool`, `np.random.Generator`, an array alias
+warm-up call. They may be `int`, `float`, `bool`, `np.random.Generator`, an array alias
 from here, a named tuple of those, or a `Record` or a `Table` of them.
 """
 
-import hashlib
 import logging
-import re
 from collections.abc import Callable
-from functools import cache
-from importlib.util import find_spec
 from itertools import groupby
-from pathlib import Path
 from types import ModuleType
 from typing import Annotated, Any, TypeVar, cast, get_args, get_origin, get_type_hints
 
@@ -21,7 +16,8 @@ import numpy as np
 from numba.core import event
 from numpy.typing import NDArray
 
-from streamscene.models import machine_code
+from streamscene.models.kernel_cache import KernelCache, user_folder
+from streamscene.models.numba_internals import NO_REFERENCE_COUNTING
 from streamscene.models.records import Record, Table, dtype_of
 
 # C-contiguous, writable arrays. The two extras are the dtype and the number of axes.
@@ -50,17 +46,15 @@ _OPTIONS = {
     "fastmath": {"reassoc", "contract", "arcp", "nsz", "afn"},
     "no_cfunc_wrapper": True,
 }
-_MODEL_IMPORT = re.compile(rb"^from (streamscene\.models[\w.]*) import", re.MULTILINE)
 
-KERNELS: list[Any] = []
+KERNELS: dict[Any, KernelCache] = {}
 log = logging.getLogger(__name__)
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and keep its machine code on disk."""
     compiled = numba.njit(**_OPTIONS)(function)
-    compiled._cache = machine_code.Store(_digest(function.__module__), function.__qualname__)
-    KERNELS.append(compiled)
+    KERNELS[compiled] = KernelCache(compiled)
     return cast(Function, compiled)
 
 
@@ -71,9 +65,8 @@ def subkernel(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """A subkernel too short to be worth a call. It counts no references, so it cannot make arrays."""
-    return cast(
-        Function, numba.extending.register_jitable(forceinline=True, _nrt=False, **_OPTIONS)(function)
-    )
+    options = {"forceinline": True, **NO_REFERENCE_COUNTING, **_OPTIONS}
+    return cast(Function, numba.extending.register_jitable(**options)(function))
 
 
 def compile_kernels(*modules: ModuleType) -> None:
@@ -82,27 +75,27 @@ def compile_kernels(*modules: ModuleType) -> None:
     With no module, it takes all that are imported.
     """
     prefixes = tuple(f"{module.__name__}." for module in modules) or ""
-    with event.install_listener("numba:compile", _Notice()):
-        for module, group in groupby(KERNELS, lambda each: each.py_func.__module__):
+    with event.install_listener("numba:compile", _CompileNotice()):
+        for module, group in groupby(list(KERNELS), lambda each: each.py_func.__module__):
             if f"{module}.".startswith(prefixes):
                 kernels = list(group)
-                with kernels[0]._cache.lock():
+                with KERNELS[kernels[0]].lock():
                     for each in kernels:
                         each.compile(_field_types(each.py_func))
 
 
-class _Notice(event.Listener):  # type: ignore[misc]
+class _CompileNotice(event.Listener):  # type: ignore[misc]
     given = False
 
     def on_start(self, _: object) -> None:
-        if not _Notice.given:
-            _Notice.given = True
+        if not _CompileNotice.given:
+            _CompileNotice.given = True
             again = (
                 "later runs skip this"
-                if machine_code.Store.installing or machine_code.user_folder()
+                if KernelCache.installing or user_folder()
                 else "set NUMBA_CACHE_DIR to a writable folder to keep them"
             )
-            log.warning("Compiling kernels, which takes about a minute; %s.", again)
+            log.warning("Compiling kernels, which takes a minute or two; %s.", again)
 
     def on_end(self, _: object) -> None:
         pass
@@ -124,13 +117,3 @@ def _numba_type(hint: Any) -> Any:
     if issubclass(hint, tuple):
         return numba.types.BaseTuple.from_types(_field_types(hint), hint)
     return numba.typeof(np.random.default_rng(0) if hint is np.random.Generator else hint())
-
-
-@cache
-def _digest(module: str) -> str:
-    """Of a module and all the models it imports: Numba alone misses a change to a callee in another file."""
-    spec = find_spec(module)
-    assert spec and spec.origin
-    source = Path(spec.origin).read_bytes()
-    imported = [_digest(name.decode()) for name in _MODEL_IMPORT.findall(source)]
-    return hashlib.sha256(source + repr((imported, numba.config.BOUNDSCHECK)).encode()).hexdigest()[:16]

@@ -1,17 +1,17 @@
-"""The `layers` stage: what each object looks like."""
+"""The `layers` stage: a Kalman-filtered mask and appearance template for each track."""
 
 import numpy as np
 
 from streamscene.models import layers as model
 from streamscene.models.jit import Byte2, Byte3, Float2, Int1, compile_kernels
-from streamscene.models.layers.backdrop import Backdrop
-from streamscene.models.layers.filter import Cells, unseen, update, visibility
+from streamscene.models.layers.box_background import BoxBackground
+from streamscene.models.layers.filter import Cells, prior_cells, update, visibility
 from streamscene.models.layers.grid import in_picture
 from streamscene.models.layers.overlaps import intersecting
 from streamscene.pipeline.stage import Previous, Stage
 from streamscene.values.detections import Detections, Foreground
 from streamscene.values.frame import Frame
-from streamscene.values.layers import LEAST_GAP_S, Layers, Update
+from streamscene.values.layers import MIN_UPDATE_INTERVAL_S, Layers, Update
 from streamscene.values.order import Order
 from streamscene.values.source import Moment
 from streamscene.values.tracks import Tracks
@@ -27,14 +27,14 @@ class LayersStage(Stage):
 
     def start(self) -> None:
         compile_kernels(model)
-        self._unseen = unseen(1)
+        self._prior = prior_cells(1)
         self.reset()
 
     def reset(self) -> None:
         self._ids: Int1 = np.empty(0, np.int64)
-        self._cells = unseen(0)
+        self._cells = prior_cells(0)
         self._absent: dict[int, Cells] = {}
-        self._backdrop: Backdrop | None = None
+        self._background: BoxBackground | None = None
         self._time_s: float | None = None
 
     def process(
@@ -50,25 +50,25 @@ class LayersStage(Stage):
         given = given if detections is not None and detections.blobs else None
         dt_s = 0.0 if self._time_s is None else moment.time - self._time_s
         if tracks.ids.tobytes() != self._ids.tobytes() or len(tracks.ended):
-            self._follow(tracks)
-        elif 0 < dt_s < LEAST_GAP_S:
+            self._align_rows(tracks)
+        elif 0 < dt_s < MIN_UPDATE_INTERVAL_S:
             return Layers(self._ids, self._cells.mask, self._cells.template, self._cells.variance)
         self._time_s = moment.time
         ids, cells = self._ids, self._cells
         before = Layers(ids, cells.mask, cells.template, cells.variance)
-        if not len(ids) and (given or (self._backdrop and not self._backdrop.due(moment.time))):
+        if not len(ids) and (given or (self._background and not self._background.due(moment.time))):
             return before
 
         picture = given.picture if given else frame.scaled()
         boxes = in_picture(tracks.boxes, moment.width, moment.height, picture)
         foreground = given.mask if given else self._foreground(picture, boxes, moment.time)
         order = order or _NO_ORDER
-        shown, others = visibility(
+        visible, others = visibility(
             cells.mask, ids, boxes, intersecting(boxes), order.pairs, order.probability
         )
         # What was given out stays as it was: other stages hold on to it.
         cells = self._cells = Cells(*(each.copy() for each in cells))
-        update(cells, boxes, tracks.measured, shown, others, picture, foreground, dt_s)
+        update(cells, boxes, tracks.measured, visible, others, picture, foreground, dt_s)
         return Layers(
             ids,
             cells.mask,
@@ -78,12 +78,12 @@ class LayersStage(Stage):
         )
 
     def _foreground(self, picture: Byte3, boxes: Float2, time_s: float) -> Byte2:
-        if self._backdrop is None or self._backdrop.colour.shape != picture.shape:
-            self._backdrop = Backdrop(picture)
-        return self._backdrop.foreground(picture, boxes, time_s)
+        if self._background is None or self._background.colour.shape != picture.shape:
+            self._background = BoxBackground(picture)
+        return self._background.foreground(picture, boxes, time_s)
 
-    def _follow(self, tracks: Tracks) -> None:
-        """Give the cells the rows of these tracks."""
+    def _align_rows(self, tracks: Tracks) -> None:
+        """Reorder the cells to the rows of these tracks."""
         rows = {each: row for row, each in enumerate(self._ids.tolist())}
         for each in tracks.ended.tolist():
             rows.pop(each, None)
@@ -92,7 +92,7 @@ class LayersStage(Stage):
         for each in tracks.ids.tolist():
             if each not in rows:
                 rows[each] = len(self._ids) + len(arrivals)
-                arrivals.append(self._absent.pop(each, self._unseen))
+                arrivals.append(self._absent.pop(each, self._prior))
             sources.append(rows.pop(each))
         for each, row in rows.items():
             self._absent[each] = Cells(*(part[row : row + 1].copy() for part in self._cells))

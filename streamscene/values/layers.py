@@ -1,12 +1,12 @@
-"""What each object looks like."""
+"""Each object's mask and appearance template."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-LEAST_GAP_S = 0.07
-"""Pictures closer together than this differ too little to be worth an update, or a look at the order."""
+MIN_UPDATE_INTERVAL_S = 0.07
+"""Pictures closer together than this differ too little to be worth an update of the layers or the order."""
 
 
 @dataclass(slots=True)
@@ -33,7 +33,7 @@ class Layers:
 
 @dataclass(slots=True)
 class Update:
-    """A picture, and the layers before they saw it: only those can be tested against it."""
+    """A picture, and the layers before their update with it: only those can be tested against it."""
 
     before: Layers
     picture: NDArray[np.uint8]

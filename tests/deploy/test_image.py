@@ -22,7 +22,7 @@ import pytest
 from packaging.requirements import Requirement
 
 import streamscene as ss
-from streamscene.models import machine_code
+from streamscene.models import kernel_cache
 from streamscene.models.jit import KERNELS, compile_kernels
 from streamscene.pipeline.plugins import find_stages
 from tests.deploy.files import DEPLOY, ROOT, TOKEN, instructions, output, services
@@ -85,9 +85,9 @@ def install(root):
     # In place of `compile --install`, which would take a minute. tests/models/test_jit.py covers that.
     find_stages(())
     compile_kernels()
-    installed = packages / "streamscene" / "models" / machine_code.INSTALLED.name
-    for digest in {each._cache._digest for each in KERNELS}:
-        shutil.copytree(machine_code.user_folder() / digest, installed / digest)
+    installed = packages / "streamscene" / "models" / kernel_cache.INSTALLED.name
+    for digest in {cache.digest for cache in KERNELS.values()}:
+        shutil.copytree(kernel_cache.user_folder() / digest, installed / digest)
     output("find", prefix, "(", "-type", "d", "-o", "-type", "f", "-links", "1", ")", *READ_ONLY)
     return packages
 

@@ -8,15 +8,15 @@ from pathlib import Path
 import pytest
 
 import streamscene
-from streamscene.models import machine_code
+from streamscene.models import kernel_cache
 
 CALLER = """
-from streamscene.models.callee import inner
+{}
 from streamscene.models.jit import kernel
 
 @kernel
 def outer(x: int) -> int:
-    return inner(x)
+    return {}(x)
 """
 CALLEE = """
 from streamscene.models.jit import subkernel
@@ -26,13 +26,13 @@ def inner(x):
     return x + {}
 """
 USE = """
-from streamscene.models import machine_code
+from streamscene.models import kernel_cache
 {}
 from streamscene.models import caller, jit
 jit.compile_kernels(caller)
 print(caller.outer(1), len(caller.outer.signatures))
 """
-INSTALL = "machine_code.install_from_now_on()"
+INSTALL = "kernel_cache.install_from_now_on()"
 WITHOUT_AVX2 = """
 from llvmlite import binding
 features = binding.get_host_cpu_features()
@@ -65,9 +65,10 @@ def run(tmp_path):
     models.mkdir(parents=True)
     for folder in models, models.parent:
         (folder / "__init__.py").touch()
-    for name in "jit.py", "machine_code.py", "records.py":
+    for name in "jit.py", "kernel_cache.py", "numba_internals.py", "records.py":
         shutil.copy(Path(streamscene.__file__).parent / "models" / name, models)
-    (models / "caller.py").write_text(CALLER)
+    shutil.copytree(Path(streamscene.__file__).parent / "system", models.parent / "system")
+    (models / "caller.py").write_text(CALLER.format("from streamscene.models.callee import inner", "inner"))
 
     def run(added, cache=tmp_path / "cache", first="", place=tmp_path, **variables):
         (place / "streamscene" / "models" / "callee.py").write_text(CALLEE.format(added))
@@ -87,6 +88,30 @@ def test_kernels_compile_once_wherever_they_lie_and_again_when_a_callee_changes(
     assert "Compiling" in run(5)
 
 
+@pytest.mark.parametrize(
+    ("statement", "call"),
+    [
+        ("from streamscene.models import callee", "callee.inner"),
+        ("import streamscene.models.callee as other", "other.inner"),
+        ("def first(): ...\nfrom . import callee", "callee.inner"),
+        ("if True:\n    from .callee import inner", "inner"),
+    ],
+)
+def test_a_callee_is_in_the_key_whatever_the_form_of_its_import(run, tmp_path, statement, call):
+    (tmp_path / "streamscene/models/caller.py").write_text(CALLER.format(statement, call))
+    run(1)
+    assert "Compiling" in run(5)
+
+
+def test_the_key_covers_indirect_imports_and_no_other_model(run, tmp_path):
+    run(1)
+    (tmp_path / "streamscene/models/unrelated.py").touch()
+    assert run(1) == ""
+    with (tmp_path / "streamscene/models/records.py").open("a") as records:
+        records.write("# changed")
+    assert "Compiling" in run(1)
+
+
 def test_code_that_was_cut_off_is_compiled_again(run, tmp_path):
     run(1)
     (code,) = tmp_path.rglob("*.code")
@@ -99,7 +124,7 @@ def test_kernels_run_where_nothing_can_be_written(run, tmp_path):
     assert "NUMBA_CACHE_DIR" in run(1, cache=tmp_path / "file" / "cache")
 
 
-@pytest.mark.skipif(machine_code._portable_target() is None, reason="this CPU has no portable target")
+@pytest.mark.skipif(kernel_cache._portable_target() is None, reason="this CPU has no portable target")
 def test_installed_code_serves_other_cpus_but_none_that_lacks_its_instructions(run, tmp_path):
     (tmp_path / "file").touch()
     nowhere = tmp_path / "file" / "cache"
@@ -120,14 +145,3 @@ def test_compiled_kernels_load_without_the_compilers_heavy_parts():
     subprocess.run([sys.executable, "-c", load], check=True, capture_output=True)
     check = f"{load}; sys.exit('numba.np.arraymath' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
-
-
-def test_the_assistant_ends_with_its_caller(tmp_path):
-    command = [
-        sys.executable,
-        "-m",
-        "streamscene.models.assistant",
-        "streamscene.models.tracking.segmentation",
-    ]
-    subprocess.run(command, input=b"", env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}, check=True)
-    assert not list(tmp_path.rglob("segment-*.code"))

@@ -18,7 +18,7 @@ def boxes_only(*cutouts, **settings):
 
 @pytest.mark.parametrize("fps", [5, 25, 60])
 @pytest.mark.parametrize(("front", "back"), [(1, 2), (2, 1)])
-def test_pixels_alone_tell_who_passes_in_front_and_it_is_said_once(fps, front, back):
+def test_pixels_alone_tell_who_passes_in_front_and_it_is_announced_once(fps, front, back):
     rig, middle = Rig(fps, ground_prior=0), []
     for x in np.linspace(40, 160, 3 * fps):
         said = rig.show(Cutout(front, x, 36), Cutout(back, 200 - x, 44))
@@ -36,7 +36,7 @@ def test_motion_orders_two_that_were_never_seen_apart(front, back):
     assert chance(said, front, back) > 0.95
 
 
-def test_a_blank_picture_without_the_prior_says_nothing():
+def test_a_blank_picture_without_the_prior_gives_no_order():
     rig, blank = Rig(ground_prior=0), np.full((HEIGHT, WIDTH, 3), 128, np.uint8)
     for x in range(20, 100, 3):
         said = rig.show(Cutout(1, x, 60, 60, 80), *[Cutout(2, 200 - x)] * (x > 60), image=blank)
@@ -58,14 +58,14 @@ def test_lower_feet_and_larger_boxes_are_nearer_by_the_weight_of_the_prior():
     assert chance(boxes_only(Cutout(1, 50, 60, 20, 40), Cutout(2, 55, 20, 40, 80)), 2, 1) > 0.6
 
 
-def test_a_side_cut_by_the_picture_does_not_speak_against_its_box():
+def test_a_side_cut_by_the_picture_does_not_count_against_its_box():
     cut = Cutout(1, 50, HEIGHT - 20, height=20)
     assert list(boxes_only(cut, Cutout(2, 60, HEIGHT - 70, height=70)).values()) == [0.5]
     assert chance(boxes_only(cut, Cutout(2, 60, HEIGHT - 15, height=20)), 1, 2) == 0.5
     assert chance(boxes_only(cut, Cutout(2, 60, HEIGHT - 75, height=65)), 1, 2) > 0.99
 
 
-def test_wobbling_feet_and_brief_partings_do_not_flicker_but_a_real_change_is_told():
+def test_wobbling_feet_and_brief_partings_do_not_flicker_but_a_real_change_is_announced():
     rig, rng = Rig(25, stages=["order"]), np.random.default_rng(0)
     for lower in [15] * 20 + [0] * 500 + [15] * 20:
         rig.show(Cutout(1, 50 if rig.frame % 50 < 40 else 150, 40 + lower + rng.normal(0, 4)), Cutout(2, 60))

@@ -1,4 +1,4 @@
-"""The hierarchical bridging chain with dynamic construction (6.3.4, 6.3.5).
+"""MCMC by the hierarchical bridging chain, with dynamic construction (6.3.4, 6.3.5).
 
 A move climbs from the target state to a bridge by withdrawing values one by one, and descends by drawing
 each anew in proportion to mu of the child (6.63): a step of the collapsed chain of Lemma 6.4. A bridge's mu
@@ -12,7 +12,15 @@ from typing import NamedTuple
 import numpy as np
 
 from streamscene.models.bridging.space import FREE, TINY, Partial, Space, allows, commit, root, withdraw
-from streamscene.models.bridging.tables import Bridges, Visits, meet, scramble, tighten, uniform, valid_share
+from streamscene.models.bridging.tables import (
+    Bridges,
+    Visits,
+    record_visit,
+    splitmix64,
+    tighten,
+    uniform,
+    valid_share,
+)
 from streamscene.models.jit import Bool1, Float1, Float2, Int1, Int2, inlined, kernel, subkernel
 
 NEIGHBOUR_TRIES = 8
@@ -31,7 +39,7 @@ class Path(NamedTuple):
 
 
 class Move(NamedTuple):
-    """A move in the making. Each array has room for all variables, or all values."""
+    """A proposal's work space. Each array has room for all variables, or all values."""
 
     block: Int1
     """The variables that it changes, in the order in which it assigns them."""
@@ -47,12 +55,12 @@ def walk(
     state: Int1,
     moves: int,
     climb: float,
-    clock: Int1,
+    rng_state: Int1,
     bridges: Bridges,
     visits: Visits,
     trace: Int2,
 ) -> Float2:
-    """Move the valid `state` on, and fill `trace` with evenly spaced samples. `clock` is the random state.
+    """Move the valid `state` on, and fill `trace` with evenly spaced samples.
 
     A variable that chooses a maximum climbs with probability `climb` (b_0), and otherwise tries a swap. Any
     other always climbs: its local move, a Gibbs update, is the climb to the first level.
@@ -71,7 +79,7 @@ def walk(
         _path(variables),
     )
     marginals = np.zeros((variables, width))
-    _run(space, partial, move, moves, climb, clock, bridges, visits, trace, marginals)
+    _run(space, partial, move, moves, climb, rng_state, bridges, visits, trace, marginals)
     for k in range(variables):
         state[k] = partial.values[k]
         marginals[k, state[k]] += 1e-9  # for a variable that no climb began with
@@ -95,7 +103,7 @@ def _run(
     move: Move,
     moves: int,
     climb: float,
-    clock: Int1,
+    rng_state: Int1,
     bridges: Bridges,
     visits: Visits,
     trace: Int2,
@@ -106,22 +114,22 @@ def _run(
     k, swap, row, sampled = 0, 0, -1, 0
     for count in range(moves):
         half, key = int(2 * count >= moves), partial.key[0]
-        if space.subsets[k] and len(space.swaps) and uniform(clock) >= climb:
+        if space.subsets[k] and len(space.swaps) and uniform(rng_state) >= climb:
             size, log_odds = _swapped(
                 space.logs, partial.values, space.swaps, swap, move.block, move.new.values
             )
             swap = space.swaps[swap, 3] if space.swaps[swap, 3] < len(space.swaps) else 0
-            odds = _odds(log_odds, clock)
+            odds = _odds(log_odds, rng_state)
             if not (size and odds > NEAR_MISS and _change(space, partial, move, size)):
                 size = 0
         else:
-            size, odds = _propose_bridged(space, partial, move, k, clock, bridges, marginals)
+            size, odds = _propose_bridged(space, partial, move, k, rng_state, bridges, marginals)
         if size:
-            meet(visits, partial.key[0], partial.values, half)
+            record_visit(visits, partial.key[0], partial.values, half)
             if odds < 1:
                 _restore(space, partial, move, size)
         if partial.key[0] != key or count == 0 or count == (moves + 1) // 2:
-            row = meet(visits, partial.key[0], partial.values, half)
+            row = record_visit(visits, partial.key[0], partial.values, half)
         if row >= 0:
             visits.counts[row, half] += 1
         if sampled < len(trace) and count + 1 == (sampled + 1) * thinning:
@@ -133,11 +141,17 @@ def _run(
 
 @inlined
 def _propose_bridged(
-    space: Space, partial: Partial, move: Move, first: int, clock: Int1, bridges: Bridges, marginals: Float2
+    space: Space,
+    partial: Partial,
+    move: Move,
+    first: int,
+    rng_state: Int1,
+    bridges: Bridges,
+    marginals: Float2,
 ) -> tuple[int, float]:
     """Climb and descend. Returns the size of the block (0 if the state is back as it was) and `_odds`."""
     block, chosen, forward, old, new = move
-    level = _choose_block(space, first, clock, block, chosen)
+    level = _choose_block(space, first, rng_state, block, chosen)
     log_odds = 0.0
     for step in range(level - 1, -1, -1):
         k = block[step]
@@ -157,18 +171,18 @@ def _propose_bridged(
         if total == 0:
             tighten(bridges, partial.key[0], total)
             break
-        value = new.values[depth] = _draw(forward, total * uniform(clock))
+        value = new.values[depth] = _draw(forward, total * uniform(rng_state))
         new.siblings[depth] = _sum_without(forward, value)
         log_odds += space.logs[k, value] + math.log(total / forward[value])
         commit(space, partial, k, value)
         depth += 1
     if level > 1:
-        _report(space, bridges, block, old, level, 1.0)
-        _report(space, bridges, block, new, depth, 1.0 if depth == level else 0.0)
+        _propagate_bound(space, bridges, block, old, level, 1.0)
+        _propagate_bound(space, bridges, block, new, depth, 1.0 if depth == level else 0.0)
     if depth < level:
         _restore(space, partial, move, level)
         return 0, 0.0
-    return level, _odds(log_odds, clock)
+    return level, _odds(log_odds, rng_state)
 
 
 @inlined
@@ -204,9 +218,9 @@ def _change(space: Space, partial: Partial, move: Move, size: int) -> bool:
 
 
 @inlined
-def _odds(log_ratio: float, clock: Int1) -> float:
+def _odds(log_ratio: float, rng_state: Int1) -> float:
     """The acceptance ratio over a uniform number: a move is accepted if this reaches 1."""
-    return math.exp(min(log_ratio, 0.0)) / uniform(clock) if log_ratio > -30 else 0.0
+    return math.exp(min(log_ratio, 0.0)) / uniform(rng_state) if log_ratio > -30 else 0.0
 
 
 @inlined
@@ -219,22 +233,22 @@ def _restore(space: Space, partial: Partial, move: Move, size: int) -> None:
 
 
 @inlined
-def _choose_block(space: Space, first: int, clock: Int1, block: Int1, chosen: Bool1) -> int:
+def _choose_block(space: Space, first: int, rng_state: Int1, block: Int1, chosen: Bool1) -> int:
     """The variables to withdraw, grown along the constraints. Their values play no part in the choice.
 
     Level l or higher has probability 1 / l: the mean cost grows only as log K, yet the root is in reach.
     """
     variables, width = space.weights.shape
-    level = int(min(1 / uniform(clock), variables))
+    level = int(min(1 / uniform(rng_state), variables))
     block[0], size = first, 1
     if level == 1:
         return size
     chosen[first] = True
-    k = int(uniform(clock) * variables)
+    k = int(uniform(rng_state) * variables)
     if space.subsets[first]:
         # Two elements change places only if all subsets that hold both are withdrawn.
-        one = _any_element(space.subsets[first], clock)
-        two = one | _any_element(space.subsets[first] & ~one, clock)
+        one = _any_element(space.subsets[first], rng_state)
+        two = one | _any_element(space.subsets[first] & ~one, rng_state)
         for turn in range(2 * variables):
             k = k + 1 if k + 1 < variables else 0
             wanted = two if turn < variables else one
@@ -244,10 +258,10 @@ def _choose_block(space: Space, first: int, clock: Int1, block: Int1, chosen: Bo
                     break
     while size < level:
         for _ in range(NEIGHBOUR_TRIES):
-            member = block[size - 1 - int(uniform(clock) ** 2 * size)]
+            member = block[size - 1 - int(uniform(rng_state) ** 2 * size)]
             start, end = space.starts[member * width], space.starts[(member + 1) * width]
             if start < end:
-                k = space.clashes[start + int(uniform(clock) * (end - start)), 0]
+                k = space.clashes[start + int(uniform(rng_state) * (end - start)), 0]
             if start == end or not chosen[k]:
                 break
         while chosen[k]:
@@ -259,12 +273,12 @@ def _choose_block(space: Space, first: int, clock: Int1, block: Int1, chosen: Bo
 
 
 @inlined
-def _any_element(elements: int, clock: Int1) -> int:
+def _any_element(elements: int, rng_state: Int1) -> int:
     """One of a set's bits, at random."""
     count, rest = 0, elements
     while rest:
         count, rest = count + 1, rest & (rest - 1)
-    for _ in range(int(uniform(clock) * count)):
+    for _ in range(int(uniform(rng_state) * count)):
         elements &= elements - 1
     return elements & -elements
 
@@ -276,14 +290,16 @@ def _forward(space: Space, partial: Partial, bridges: Bridges, k: int, forward: 
     for value in range(len(forward)):
         forward[value] = 0.0
         if allows(space, partial, k, value):
-            child = partial.key[0] ^ scramble(k * len(forward) + value)
+            child = partial.key[0] ^ splitmix64(k * len(forward) + value)
             forward[value] = space.weights[k, value] * valid_share(bridges, child)
             total += forward[value]
     return total
 
 
 @inlined
-def _report(space: Space, bridges: Bridges, block: Int1, path: Path, depth: int, share: float) -> None:
+def _propagate_bound(
+    space: Space, bridges: Bridges, block: Int1, path: Path, depth: int, share: float
+) -> None:
     """Carry the valid share at a path's lower end up to its bridges, by (6.63)."""
     for step in range(depth - 1, -1, -1):
         share = path.siblings[step] + space.weights[block[step], path.values[step]] * share

@@ -1,4 +1,4 @@
-"""Stating a constrained problem, and asking for its distribution."""
+"""The sampler's interface: a constrained problem, its exact enumeration, and its Markov chain."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from streamscene.models.bridging.chain import walk
 from streamscene.models.bridging.greedy import greedy
 from streamscene.models.bridging.space import MAX_ELEMENTS, TINY, Space, solutions
-from streamscene.models.bridging.tables import Visits, no_bridges, no_visits
+from streamscene.models.bridging.tables import Visits, empty_bridges, empty_visits
 from streamscene.models.jit import Float1, Float2, Int1, Int2
 
 MAX_COMBINATIONS = 1 << 20
@@ -173,8 +173,8 @@ class Chain:
         allowed = self._space if start is None else _pinned(self._space, start)
         guess = greedy(allowed)
         self.state: Int1 = _search(allowed, 1)[0] if guess is None else guess
-        self._clock = np.array([(seed << 40) % (1 << 62)])
-        self._bridges = no_bridges(bridges)
+        self._rng_state = np.array([(seed << 40) % (1 << 62)])
+        self._bridges = empty_bridges(bridges)
 
     def sample(self, count: int, thinning: int | None = None) -> Int2:
         """(count, K): the state after every `thinning` moves, by default as many as there are variables."""
@@ -204,8 +204,8 @@ class Chain:
         return Distribution(states, time.sum(axis=1) / moves, self._space.weights.shape[1])
 
     def _walk(self, moves: int, capacity: int, trace: Int2) -> Visits:
-        visits = no_visits(capacity, len(self.state))
-        walk(self._space, self.state, int(moves), self._climb, self._clock, self._bridges, visits, trace)
+        visits = empty_visits(capacity, len(self.state))
+        walk(self._space, self.state, int(moves), self._climb, self._rng_state, self._bridges, visits, trace)
         return visits
 
 

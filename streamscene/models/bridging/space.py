@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
-from streamscene.models.bridging.tables import scramble
+from streamscene.models.bridging.tables import splitmix64
 from streamscene.models.jit import Float2, Int1, Int2, inlined, kernel, subkernel
+from streamscene.models.numba_internals import trailing_zeros
 
 MAX_ELEMENTS = 63
 """In one partial order: a set of them is the bits of an integer."""
@@ -88,7 +88,7 @@ def allows(space: Space, partial: Partial, k: int, value: int) -> bool:
 def commit(space: Space, partial: Partial, k: int, value: int) -> None:
     """Algorithm 6."""
     partial.values[k] = value
-    partial.key[0] ^= scramble(k * space.weights.shape[1] + value)
+    partial.key[0] ^= splitmix64(k * space.weights.shape[1] + value)
     if space.subsets[k]:
         top = partial.tops[k] = space.maxima[k, value]
         partial.beneath[top] |= space.subsets[k] & ~(1 << top)
@@ -98,7 +98,7 @@ def commit(space: Space, partial: Partial, k: int, value: int) -> None:
 def withdraw(space: Space, partial: Partial, k: int) -> None:
     """Algorithm 4."""
     top = partial.tops[k]
-    partial.key[0] ^= scramble(k * space.weights.shape[1] + partial.values[k])
+    partial.key[0] ^= splitmix64(k * space.weights.shape[1] + partial.values[k])
     partial.values[k] = partial.tops[k] = FREE
     if top != FREE:
         still = 0

@@ -1,4 +1,4 @@
-"""What the chain has met so far, found by a hash of the assignment (6.3.5)."""
+"""Hash tables of the bridges and states visited, by Zobrist hash (6.3.5), and the random generator."""
 
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ from streamscene.models.jit import Float1, Int1, Int2, inlined
 
 
 class Bridges(NamedTuple):
-    """A cache whose size is a power of two. A bridge that is pushed out is optimistic again."""
+    """A cache whose size is a power of two. A bridge that is evicted is optimistic again."""
 
     keys: Int1
     valid: Float1
@@ -30,12 +30,12 @@ class Visits(NamedTuple):
     """(capacity, 2): per half of the run, 0 if it was not met, else 1 plus the moves that ended there."""
 
 
-def no_bridges(room: int) -> Bridges:
-    size = 1 << max(room - 1, 0).bit_length()
+def empty_bridges(capacity: int) -> Bridges:
+    size = 1 << max(capacity - 1, 0).bit_length()
     return Bridges(np.zeros(size, np.int64), np.ones(size))
 
 
-def no_visits(capacity: int, variables: int) -> Visits:
+def empty_visits(capacity: int, variables: int) -> Visits:
     return Visits(
         np.zeros(2 << capacity.bit_length(), np.int64),
         np.zeros(1, np.int64),
@@ -46,7 +46,7 @@ def no_visits(capacity: int, variables: int) -> Visits:
 
 
 @inlined
-def scramble(number: int) -> int:
+def splitmix64(number: int) -> int:
     """SplitMix64 (Steele, Lea and Flood): a hash, and over successive numbers a random sequence."""
     z = np.uint64(number + 1) * np.uint64(0x9E3779B97F4A7C15)
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
@@ -55,10 +55,10 @@ def scramble(number: int) -> int:
 
 
 @inlined
-def uniform(clock: Int1) -> float:
+def uniform(rng_state: Int1) -> float:
     """The next random number in (0, 1)."""
-    clock[0] += 1
-    return ((scramble(~clock[0]) & (2**40 - 1)) + 0.5) / 2.0**40
+    rng_state[0] += 1
+    return ((splitmix64(~rng_state[0]) & (2**40 - 1)) + 0.5) / 2.0**40
 
 
 @inlined
@@ -75,7 +75,7 @@ def tighten(bridges: Bridges, key: int, share: float) -> None:
 
 
 @inlined
-def meet(visits: Visits, key: int, values: Int1, half: int) -> int:
+def record_visit(visits: Visits, key: int, values: Int1, half: int) -> int:
     """The state's row, or -1 if it is new and there is no room."""
     last = len(visits.slots) - 1
     slot = key & last

@@ -17,23 +17,23 @@ from streamscene.models.jit import (
     kernel,
     subkernel,
 )
-from streamscene.models.layers.backdrop import BACKGROUND, CHANGED, CONTRAST, FOREGROUND, STILL
+from streamscene.models.layers.box_background import BACKGROUND, CHANGED, CONTRAST, FOREGROUND, STILL
 from streamscene.models.layers.grid import centre, colour_at, on_grid
 from streamscene.models.layers.overlaps import find_pair
 
 ROWS = COLUMNS = 16
-UNSURE = CHANGED + 1
+UNKNOWN = CHANGED + 1
 
 # A filter's own variance P is held in units of its measurement noise R, and so are these.
-TEMPLATE_DRIFT_PER_S = 0.4
-MASK_DRIFT_PER_S = 0.15
-UNSEEN_TEMPLATE = 1000.0
-UNSEEN_MASK = 1.0
+TEMPLATE_PROCESS_NOISE_PER_S = 0.4
+MASK_PROCESS_NOISE_PER_S = 0.15
+PRIOR_TEMPLATE_COVARIANCE = 1000.0
+PRIOR_MASK_COVARIANCE = 1.0
 
 # In squared grey levels.
-UNSEEN_VARIANCE = 60.0**2
+PRIOR_VARIANCE = 60.0**2
 FIRST_VARIANCE = 15.0**2
-LEAST_VARIANCE = 3.0**2
+MIN_VARIANCE = 3.0**2
 HIDDEN_VARIANCE_PER_S = 10.0**2
 
 VARIANCE_MEMORY_S = 0.7
@@ -41,9 +41,9 @@ BACKGROUND_WEIGHT = 0.1
 """Of a pixel that looks like the background, in a template: the object may have that colour."""
 MOTION_WEIGHT = 0.25
 """In a mask, of what motion suggests, beside what a known background shows."""
-LEAST_SHOWN = 0.25
+MIN_VISIBILITY = 0.25
 """Below this a cell counts as hidden: one that was never seen would take on any colour it is offered."""
-LEAST_FOREGROUND = 0.1
+MIN_FOREGROUND = 0.1
 """A box with a smaller share of foreground holds an object that the background has absorbed."""
 
 
@@ -56,22 +56,22 @@ class Cells(NamedTuple):
     """(n, 3, rows, columns)"""
     variance: Single3
     """(n, rows, columns): of the luma's innovation."""
-    doubt: Single4
+    covariance: Single4
     """(n, 2, rows, columns): P / R of the template, then of the mask."""
 
 
-def unseen(count: int) -> Cells:
+def prior_cells(count: int) -> Cells:
     """The prior (1.2): a rounded shape that fills most of the box, of any colour."""
     y, x = (np.linspace(-1, 1, 2 * size + 1)[1::2] for size in (ROWS, COLUMNS))
     shape = (count, ROWS, COLUMNS)
     cells = Cells(
         np.empty(shape, np.float32),
         np.full((count, 3, ROWS, COLUMNS), 128, np.float32),
-        np.full(shape, UNSEEN_VARIANCE, np.float32),
+        np.full(shape, PRIOR_VARIANCE, np.float32),
         np.empty((count, 2, ROWS, COLUMNS), np.float32),
     )
     cells.mask[:] = 0.1 + 0.75 * np.exp(-2 * (x**4 + y[:, None] ** 6))
-    cells.doubt[:, 0], cells.doubt[:, 1] = UNSEEN_TEMPLATE, UNSEEN_MASK
+    cells.covariance[:, 0], cells.covariance[:, 1] = PRIOR_TEMPLATE_COVARIANCE, PRIOR_MASK_COVARIANCE
     return cells
 
 
@@ -84,14 +84,14 @@ def visibility(
     `pairs` are the rows of the boxes that intersect, and `known_pairs` the front and back ids of an order.
     """
     _, rows, columns = mask.shape
-    # Pollution costs more than staleness, so an even chance of being behind counts as being behind.
+    # A corrupted template costs more than a stale one, so an even chance counts as being behind.
     lead = np.zeros(len(pairs))
     for known in range(len(known_pairs)):
         front, back = known_pairs[known, 0], known_pairs[known, 1]
         pair = find_pair(pairs, ids, min(front, back), max(front, back))
         if pair >= 0:
             lead[pair] = (2 * known_probability[known] - 1) * (1 if front < back else -1)
-    shown, others = np.ones(mask.shape, np.float32), np.zeros(mask.shape, np.float32)
+    visible, others = np.ones(mask.shape, np.float32), np.zeros(mask.shape, np.float32)
     for turn in range(2 * len(pairs)):
         pair, side = turn // 2, turn % 2
         i, j = pairs[pair, side], pairs[pair, 1 - side]
@@ -104,14 +104,14 @@ def visibility(
                     break
                 if 0 <= x < columns:
                     other = mask[j, int(y), int(x)]
-                    shown[i, row, column] *= 1 - cover(other) * (1 - trust * mask[i, row, column])
+                    visible[i, row, column] *= 1 - cover(other) * (1 - trust * mask[i, row, column])
                     others[i, row, column] += other
-    return shown, others
+    return visible, others
 
 
 @subkernel
 def cover(mask: float) -> float:
-    """How far to stay clear of a mask. It errs on the wide side, since limbs move and boxes wobble."""
+    """How far a mask counts as occluding. It errs high, since limbs move and boxes wobble."""
     return min(1.0, 2.0 * mask)
 
 
@@ -120,69 +120,74 @@ def update(
     cells: Cells,
     boxes: Float2,
     measured: Bool1,
-    shown: Single3,
+    visible: Single3,
     others: Single3,
     picture: Byte3,
     foreground: Byte2,
     dt_s: float,
 ) -> None:
-    """Predict over `dt_s`, then correct each cell as far as it is shown. Boxes are in picture pixels."""
-    mask, template, variance, doubt = cells
+    """Predict over `dt_s`, then correct each cell as far as it is visible. Boxes are in picture pixels."""
+    mask, template, variance, covariance = cells
     count, rows, columns = mask.shape
     height, width = foreground.shape
     forgetting = dt_s / (dt_s + VARIANCE_MEMORY_S)
     for i in range(count):
-        stands_out = measured[i] and _stands_out(foreground, boxes, i)
+        has_foreground = measured[i] and _has_foreground(foreground, boxes, i)
         for row in range(rows):
             for column in range(columns):
-                p = min(doubt[i, 0, row, column] + TEMPLATE_DRIFT_PER_S * dt_s, UNSEEN_TEMPLATE)
-                p_mask = min(doubt[i, 1, row, column] + MASK_DRIFT_PER_S * dt_s, UNSEEN_MASK)
+                p = min(
+                    covariance[i, 0, row, column] + TEMPLATE_PROCESS_NOISE_PER_S * dt_s,
+                    PRIOR_TEMPLATE_COVARIANCE,
+                )
+                p_mask = min(
+                    covariance[i, 1, row, column] + MASK_PROCESS_NOISE_PER_S * dt_s, PRIOR_MASK_COVARIANCE
+                )
                 spread, weight = variance[i, row, column], 0.0
                 x, y = centre(boxes, i, row, column, rows, columns)
                 if measured[i] and 0 <= x < width and 0 <= y < height:
-                    kind = int(foreground[int(y), int(x)]) if stands_out else UNSURE
-                    sureness = 1.0 if kind <= FOREGROUND else MOTION_WEIGHT
-                    weight = shown[i, row, column] if shown[i, row, column] > LEAST_SHOWN else 0.0
+                    kind = int(foreground[int(y), int(x)]) if has_foreground else UNKNOWN
+                    confidence = 1.0 if kind <= FOREGROUND else MOTION_WEIGHT
+                    weight = visible[i, row, column] if visible[i, row, column] > MIN_VISIBILITY else 0.0
                     if weight:
                         seen = colour_at(picture, x, y)
-                        surprise = (seen[0] - template[i, 0, row, column]) ** 2 + LEAST_VARIANCE
-                        gain = _gain(p, weight * (BACKGROUND_WEIGHT if kind == BACKGROUND else 1.0))
+                        squared_error = (seen[0] - template[i, 0, row, column]) ** 2 + MIN_VARIANCE
+                        gain = _kalman_gain(p, weight * (BACKGROUND_WEIGHT if kind == BACKGROUND else 1.0))
                         for plane in range(3):
                             template[i, plane, row, column] += gain * (
                                 seen[plane] - template[i, plane, row, column]
                             )
-                        if p == UNSEEN_TEMPLATE:
+                        if p == PRIOR_TEMPLATE_COVARIANCE:
                             spread += weight * (FIRST_VARIANCE - spread)
                         else:
-                            spread += weight * max(forgetting, gain / 2) * (surprise - spread)
-                            kind = _by_motion(kind, surprise)
+                            spread += weight * max(forgetting, gain / 2) * (squared_error - spread)
+                            kind = _by_motion(kind, squared_error)
                         p *= 1 - gain
                     if kind <= FOREGROUND:
-                        # Foreground says nothing of this layer where any other layer explains it.
-                        gain = _gain(p_mask, sureness * (1 - kind * cover(others[i, row, column])))
+                        # Foreground is no evidence for this layer where any other layer explains it.
+                        gain = _kalman_gain(p_mask, confidence * (1 - kind * cover(others[i, row, column])))
                         mask[i, row, column] += gain * (kind - mask[i, row, column])
                         p_mask *= 1 - gain
                 spread += (1 - weight) * HIDDEN_VARIANCE_PER_S * dt_s
-                variance[i, row, column] = min(spread, UNSEEN_VARIANCE)
-                doubt[i, 0, row, column], doubt[i, 1, row, column] = p, p_mask
+                variance[i, row, column] = min(spread, PRIOR_VARIANCE)
+                covariance[i, 0, row, column], covariance[i, 1, row, column] = p, p_mask
 
 
 @subkernel
-def _by_motion(kind: int, surprise: float) -> int:
+def _by_motion(kind: int, squared_error: float) -> int:
     """Where the background was never seen, the object is what moves with the box."""
-    if kind == CHANGED and surprise < (CONTRAST / 2) ** 2:
+    if kind == CHANGED and squared_error < (CONTRAST / 2) ** 2:
         return FOREGROUND
-    return BACKGROUND if kind == STILL and surprise > CONTRAST**2 else kind
+    return BACKGROUND if kind == STILL and squared_error > CONTRAST**2 else kind
 
 
 @subkernel
-def _gain(p: float, weight: float) -> float:
-    """K = P / (P + R / weight): a doubtful measurement is a noisy one."""
+def _kalman_gain(p: float, weight: float) -> float:
+    """K = P / (P + R / weight): a low weight inflates the measurement noise."""
     return weight * p / (weight * p + 1)
 
 
 @subkernel
-def _stands_out(foreground: Byte2, boxes: Float2, i: int) -> bool:
+def _has_foreground(foreground: Byte2, boxes: Float2, i: int) -> bool:
     height, width = foreground.shape
     known = differing = 0
     for cell in range(64):
@@ -190,4 +195,4 @@ def _stands_out(foreground: Byte2, boxes: Float2, i: int) -> bool:
         if 0 <= y < height and 0 <= x < width:
             known += foreground[int(y), int(x)] <= FOREGROUND
             differing += foreground[int(y), int(x)] == FOREGROUND
-    return differing >= LEAST_FOREGROUND * known
+    return differing >= MIN_FOREGROUND * known

@@ -1,4 +1,4 @@
-"""Reading pictures and grids between their samples."""
+"""Bilinear interpolation, and the mapping between a box's cells and the picture."""
 
 import numpy as np
 
@@ -12,7 +12,7 @@ def in_picture(boxes: Float2, width: int, height: int, picture: Byte3) -> Float2
 
 
 @subkernel
-def straddle(position: float, size: int) -> tuple[int, int, float]:
+def _neighbours(position: float, size: int) -> tuple[int, int, float]:
     """The two samples around a position, and the second's share. Sample k lies at k + 0.5."""
     position = min(max(position - 0.5, 0.0), size - 1.0)
     first = int(position)
@@ -29,8 +29,8 @@ def bilinear(
 @subkernel
 def colour_at(planes: Byte3, x: float, y: float) -> tuple[float, float, float]:
     """Y, U and V of a picture or a template."""
-    x0, x1, u = straddle(x, planes.shape[2])
-    y0, y1, v = straddle(y, planes.shape[1])
+    x0, x1, u = _neighbours(x, planes.shape[2])
+    y0, y1, v = _neighbours(y, planes.shape[1])
     return (
         bilinear(planes[0, y0, x0], planes[0, y0, x1], planes[0, y1, x0], planes[0, y1, x1], u, v),
         bilinear(planes[1, y0, x0], planes[1, y0, x1], planes[1, y1, x0], planes[1, y1, x1], u, v),

@@ -1,20 +1,20 @@
-"""Which boxes intersect."""
+"""The intersecting pairs of boxes, and binary search among them."""
 
 import numpy as np
 
 from streamscene.models.jit import Float2, Int1, Int2, kernel, subkernel
-from streamscene.models.nearby import may_meet, meet
+from streamscene.models.spatial_grid import candidate_pairs, intersect
 
 
 @kernel
 def intersecting(boxes: Float2) -> Int2:
     """(m, 2): the rows i < j of every two boxes that share some area, in lexical order."""
-    first, items = may_meet(boxes, boxes)
+    first, items = candidate_pairs(boxes, boxes)
     pairs, count = np.empty((len(items) // 2, 2), np.int64), 0
     for i in range(len(boxes)):
-        for place in range(first[i], first[i + 1]):
-            if i < items[place] and meet(boxes, i, boxes, items[place]):
-                pairs[count, 0], pairs[count, 1] = i, items[place]
+        for index in range(first[i], first[i + 1]):
+            if i < items[index] and intersect(boxes, i, boxes, items[index]):
+                pairs[count, 0], pairs[count, 1] = i, items[index]
                 count += 1
     return pairs[:count]
 

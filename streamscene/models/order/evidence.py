@@ -1,7 +1,7 @@
-"""What the pixels of an overlap say of who is on top: the potentials phi_k of (6.3).
+"""The log-likelihood ratio of an overlap's pixels for which layer is on top: the potentials phi_k of (6.3).
 
 Two cues are added. The pixels may look like one layer's template, and they may have moved with one layer.
-The second needs no clear view of either, and owes nothing to the order believed so far.
+The second needs no clear view of either, and is independent of the order believed so far.
 """
 
 import math
@@ -21,8 +21,8 @@ from streamscene.models.jit import (
     kernel,
     subkernel,
 )
-from streamscene.models.layers.backdrop import BACKGROUND
-from streamscene.models.layers.filter import UNSEEN_VARIANCE, cover
+from streamscene.models.layers.box_background import BACKGROUND
+from streamscene.models.layers.filter import PRIOR_VARIANCE, cover
 from streamscene.models.layers.grid import centre, colour_at, on_grid
 
 # Neighbouring pixels and frames are far from independent. A whole box counts as this many a second:
@@ -36,19 +36,19 @@ UNCOVERED = 0.5
 MOTION_VARIANCE = 5.0**2
 CHROMA_WEIGHT = 4.0
 BACKGROUND_WEIGHT = 0.1
-ALIKE = 3.0**2
+MIN_TEMPLATE_DISTANCE = 3.0**2
 """Templates whose squared difference is this small cannot be told apart, whatever their variances."""
 
-REACH = 2
+SEARCH_RADIUS = 2
 """Of the search for a layer's motion, in steps to each side of its box's."""
 STEPS_PER_BOX = 80
 STEP_COST = 5.0
-LARGEST_ERROR = 30
-SHUNNING = 0.7
+MAX_PIXEL_ERROR = 30
+OVERLAP_DISCOUNT = 0.7
 """Of cells that another layer may cover. Not 1, or a layer that is overlapped all over has none left."""
 
 
-class View(NamedTuple):
+class TrackedPicture(NamedTuple):
     """A picture and the tracks in it."""
 
     picture: Byte3
@@ -57,8 +57,8 @@ class View(NamedTuple):
     """In the picture's pixels."""
 
 
-class Expected(NamedTuple):
-    """The layers before they saw the picture."""
+class PredictedLayers(NamedTuple):
+    """The layers before their update with the picture."""
 
     mask: Single3
     template: Single4
@@ -68,16 +68,22 @@ class Expected(NamedTuple):
 
 @kernel
 def log_odds_per_s(
-    pairs: Int2, first: int, stride: int, layers: Expected, now: View, earlier: View, foreground: Byte2
+    pairs: Int2,
+    first: int,
+    stride: int,
+    layers: PredictedLayers,
+    now: TrackedPicture,
+    earlier: TrackedPicture,
+    foreground: Byte2,
 ) -> Float1:
     """For each pair's first being in front. Only every `stride`th is examined, and counts for more."""
     rates, motion = np.zeros(len(pairs)), np.zeros((len(now.ids), 3))
-    costs = np.zeros((2 * REACH + 1, 2 * REACH + 1))
+    costs = np.zeros((2 * SEARCH_RADIUS + 1, 2 * SEARCH_RADIUS + 1))
     boxes = now.boxes
     for pair in range(first, len(pairs), stride):
         for side in range(2):
             if motion[pairs[pair, side], 2] == 0:
-                _follow(layers, now, earlier, foreground, pairs[pair, side], costs, motion)
+                _block_match(layers, now, earlier, foreground, pairs[pair, side], costs, motion)
         i, j = pairs[pair, 0], pairs[pair, 1]
         sign = 1
         if _area(boxes, j) < _area(boxes, i):
@@ -93,7 +99,13 @@ def _area(boxes: Float2, i: int) -> float:
 
 @subkernel
 def _compare(
-    layers: Expected, now: View, earlier: Byte3, foreground: Byte2, motion: Float2, i: int, j: int
+    layers: PredictedLayers,
+    now: TrackedPicture,
+    earlier: Byte3,
+    foreground: Byte2,
+    motion: Float2,
+    i: int,
+    j: int,
 ) -> float:
     """Sum over the cells of layer i that lie in box j."""
     mask, template, variance, others = layers
@@ -124,11 +136,13 @@ def _compare(
             )
             a_j = colour_at(template_j, u, v)
             s_i, s_j = np.float64(variance[i, row, column]), np.float64(variance[j, int(v), int(u)])
-            # A template that was never seen loses to any other, and then stays hidden: so it takes two.
-            apart = _distance(a_i, a_j)
-            telling = (1 - max(s_i, s_j) / UNSEEN_VARIANCE) * apart / (apart + ALIKE)
+            # A template that was never seen loses to any other, and then stays hidden: so both must be known.
+            separation = _distance(a_i, a_j)
+            distinctness = (
+                (1 - max(s_i, s_j) / PRIOR_VARIANCE) * separation / (separation + MIN_TEMPLATE_DISTANCE)
+            )
             f_i, f_j = _density(_distance(seen, a_i), s_i), _density(_distance(seen, a_j), s_j)
-            rate = TEMPLATE_SAMPLES_PER_S * telling * _log_ratio(d_i, f_i, d_j, f_j, TEMPLATE_OUTLIER)
+            rate = TEMPLATE_SAMPLES_PER_S * distinctness * _log_ratio(d_i, f_i, d_j, f_j, TEMPLATE_OUTLIER)
             if motion[i, 2] > 0 and motion[j, 2] > 0:
                 f_i = _density(
                     _distance(seen, colour_at(earlier, x - motion[i, 0], y - motion[i, 1])), MOTION_VARIANCE
@@ -148,9 +162,9 @@ def _distance(a: tuple[float, float, float], b: tuple[float, float, float]) -> f
 
 @subkernel
 def _density(distance: float, variance: float) -> float:
-    """Student's t with 4 degrees of freedom, whose tails forgive a swinging arm."""
+    """Student's t with 4 degrees of freedom, whose heavy tails tolerate a swinging arm."""
     base = 1 + distance / (4 * variance)
-    return math.sqrt(UNSEEN_VARIANCE / (variance * base)) / (base * base * base)
+    return math.sqrt(PRIOR_VARIANCE / (variance * base)) / (base * base * base)
 
 
 @subkernel
@@ -161,12 +175,18 @@ def _log_ratio(d_i: float, f_i: float, d_j: float, f_j: float, outlier: float) -
 
 
 @subkernel
-def _follow(
-    layers: Expected, now: View, earlier: View, foreground: Byte2, i: int, costs: Float2, motion: Float2
+def _block_match(
+    layers: PredictedLayers,
+    now: TrackedPicture,
+    earlier: TrackedPicture,
+    foreground: Byte2,
+    i: int,
+    costs: Float2,
+    motion: Float2,
 ) -> None:
     """Set motion[i] to layer i's shift since the earlier picture and 1, or its last to -1 if it is new.
 
-    A box wobbles by more than the cue can bear, so its shift is refined, mostly on cells in the clear.
+    Boxes jitter too much for this cue, so block matching refines the shift, mostly on unoccluded cells.
     """
     before = _row_of(earlier.ids, now.ids[i])
     motion[i, 2] = 1 if before >= 0 else -1
@@ -178,44 +198,51 @@ def _follow(
     dx = (boxes[i, 0] + boxes[i, 2] - old_boxes[before, 0] - old_boxes[before, 2]) / 2
     dy = (boxes[i, 1] + boxes[i, 3] - old_boxes[before, 1] - old_boxes[before, 3]) / 2
     step = 1 + int(min(math.sqrt(_area(boxes, i)), width) / STEPS_PER_BOX)
-    reach, size = REACH * step, 2 * REACH + 1
+    radius, size = SEARCH_RADIUS * step, 2 * SEARCH_RADIUS + 1
     whole_x, whole_y = np.rint(dx), np.rint(dy)
     for b in range(size):
         for a in range(size):
-            off_x, off_y = (whole_x - dx) / step + a - REACH, (whole_y - dy) / step + b - REACH
+            off_x, off_y = (
+                (whole_x - dx) / step + a - SEARCH_RADIUS,
+                (whole_y - dy) / step + b - SEARCH_RADIUS,
+            )
             costs[b, a] = STEP_COST * (off_x**2 + off_y**2)
     for row in range(rows):
         for column in range(row % 2, columns, 2):
             x, y = centre(boxes, i, row, column, rows, columns)
             own = layers.mask[i, row, column]
-            weight = own * own * own * (1 - SHUNNING * cover(layers.others[i, row, column]))
+            weight = own * own * own * (1 - OVERLAP_DISCOUNT * cover(layers.others[i, row, column]))
             if not (weight > 0.1 and 0 <= x < width and 0 <= y < height):
                 continue
-            if not (reach <= x - whole_x < width - reach and reach <= y - whole_y < height - reach):
+            if not (radius <= x - whole_x < width - radius and radius <= y - whole_y < height - radius):
                 continue
             if foreground[int(y), int(x)] == BACKGROUND:
                 continue
             luma = np.int64(now.picture[0, int(y), int(x)])
-            right, bottom = int(x - whole_x) + reach, int(y - whole_y) + reach
+            right, bottom = int(x - whole_x) + radius, int(y - whole_y) + radius
             for b in range(size):
                 for a in range(size):
                     error = abs(luma - earlier.picture[0, bottom - b * step, right - a * step])
-                    costs[b, a] += weight * min(error, LARGEST_ERROR)
+                    costs[b, a] += weight * min(error, MAX_PIXEL_ERROR)
     best_a = best_b = 0
     for b in range(size):
         for a in range(size):
             if costs[b, a] < costs[best_b, best_a]:
                 best_a, best_b = a, b
-    off_x, off_y = float(best_a - REACH), float(best_b - REACH)
-    if abs(off_x) < REACH:
-        off_x += _vertex(costs[best_b, best_a - 1], costs[best_b, best_a], costs[best_b, best_a + 1])
-    if abs(off_y) < REACH:
-        off_y += _vertex(costs[best_b - 1, best_a], costs[best_b, best_a], costs[best_b + 1, best_a])
+    off_x, off_y = float(best_a - SEARCH_RADIUS), float(best_b - SEARCH_RADIUS)
+    if abs(off_x) < SEARCH_RADIUS:
+        off_x += _parabola_minimum(
+            costs[best_b, best_a - 1], costs[best_b, best_a], costs[best_b, best_a + 1]
+        )
+    if abs(off_y) < SEARCH_RADIUS:
+        off_y += _parabola_minimum(
+            costs[best_b - 1, best_a], costs[best_b, best_a], costs[best_b + 1, best_a]
+        )
     motion[i, 0], motion[i, 1] = whole_x + step * off_x, whole_y + step * off_y
 
 
 @subkernel
-def _vertex(before: float, least: float, after: float) -> float:
+def _parabola_minimum(before: float, least: float, after: float) -> float:
     """Where the parabola through three costs is lowest."""
     return (before - after) / (2 * (before - 2 * least + after) + 1e-9)
 

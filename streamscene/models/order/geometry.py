@@ -1,4 +1,4 @@
-"""What the boxes alone say of the order: lower feet and larger boxes are nearer."""
+"""The ground-plane prior on the order: lower feet and larger boxes are nearer."""
 
 import math
 
@@ -18,14 +18,14 @@ def ground_log_odds(boxes: Float2, i: int, j: int, width: float, height: float) 
     """That box i is in front of box j, in a picture of this size."""
     i_tall, j_tall = boxes[i, 3] - boxes[i, 1], boxes[j, 3] - boxes[j, 1]
     i_wide, j_wide = boxes[i, 2] - boxes[i, 0], boxes[j, 2] - boxes[j, 0]
-    i_footless, j_footless = _at(boxes[i, 3], height, height), _at(boxes[j, 3], height, height)
-    lower = _bounded(2 * (boxes[i, 3] - boxes[j, 3]) / (i_tall + j_tall), i_footless, j_footless)
-    taller = _bounded(
+    i_cut_below, j_cut_below = _at(boxes[i, 3], height, height), _at(boxes[j, 3], height, height)
+    lower = _censored(2 * (boxes[i, 3] - boxes[j, 3]) / (i_tall + j_tall), i_cut_below, j_cut_below)
+    taller = _censored(
         math.log(i_tall / j_tall),
-        i_footless or _at(boxes[i, 1], 0.0, height),
-        j_footless or _at(boxes[j, 1], 0.0, height),
+        i_cut_below or _at(boxes[i, 1], 0.0, height),
+        j_cut_below or _at(boxes[j, 1], 0.0, height),
     )
-    wider = _bounded(
+    wider = _censored(
         math.log(i_wide / j_wide),
         _at(boxes[i, 0], 0.0, width) or _at(boxes[i, 2], width, width),
         _at(boxes[j, 0], 0.0, width) or _at(boxes[j, 2], width, width),
@@ -40,6 +40,6 @@ def _at(side: float, edge: float, size: float) -> bool:
 
 
 @subkernel
-def _bounded(difference: float, first_cut: bool, second_cut: bool) -> float:
-    """A cut box's measure is only a lower bound, which can speak for that box but not against it."""
+def _censored(difference: float, first_cut: bool, second_cut: bool) -> float:
+    """A cut box's measure is only a lower bound, so it counts for that box but not against it."""
     return 0.0 if (first_cut and difference < 0) or (second_cut and difference > 0) else difference

@@ -1,4 +1,4 @@
-"""The posterior over consistent orders (6.18), group by group.
+"""Marginals of the posterior over acyclic orders (6.18): enumerated in small groups, by MCMC in large ones.
 
 Every two intersecting layers are a subset S_k. All that ties the subsets together is that no cycle may form,
 so a pair that lies on no possible cycle stands alone.
@@ -10,11 +10,11 @@ import numpy as np
 
 from streamscene.models.bridging.chain import walk
 from streamscene.models.bridging.space import Space, allows, commit, root, solutions
-from streamscene.models.bridging.tables import no_bridges, no_visits
+from streamscene.models.bridging.tables import empty_bridges, empty_visits
 from streamscene.models.jit import Bool1, Float1, Int1, Int2, kernel, subkernel
 from streamscene.models.order.belief import Pairs, logistic
 
-CERTAIN = 6.5
+CERTAIN_LOG_ODDS = 6.5
 """Log odds past which a pair's other way round is not counted as a way to close a cycle."""
 MAX_LAYERS = 12
 """In a group. A larger one is cut, at its surer pairs first."""
@@ -22,52 +22,59 @@ MAX_ENUMERATED_PAIRS = 9
 MOVES_PER_PAIR = 12
 MAX_MOVES = 800
 """In a frame. Groups take turns, and one that waits goes by its pairs' own odds."""
-PEELING_ROUNDS = 6
+PRUNING_ROUNDS = 6
 
-_NO_VISITS, _NO_TRACE = no_visits(0, 0), np.empty((0, 0), np.int64)
+_NO_VISITS, _NO_TRACE = empty_visits(0, 0), np.empty((0, 0), np.int64)
 
 
-def marginals(pairs: Pairs, count: int, clock: Int1, sampling: bool = True) -> tuple[Float1, Bool1]:
-    """That each pair's first layer is in front, and where that is rough.
+def marginals(pairs: Pairs, count: int, rng_state: Int1, sampling: bool = True) -> tuple[Float1, Bool1]:
+    """That each pair's first layer is in front, and which of these are sampled and not exact.
 
-    This moves on `pairs.state`, and `clock`, the random state. Without `sampling`, no chain runs.
+    This advances `pairs.state` and `rng_state`. Without `sampling`, no chain runs.
     """
-    probability, rough, local, members, large = _solve_small(pairs, count)
-    moves, first = 0, int(clock[0])
+    probability, sampled, local, members, large = _solve_small(pairs, count)
+    moves, first = 0, int(rng_state[0])
     for turn in range(len(large) if sampling else 0):
         start, end = large[(first + turn) % len(large)]
         group = members[start:end]
         moves += MOVES_PER_PAIR * len(group)
         if moves > MAX_MOVES:
             break
-        space, state = _resume(pairs, local, group)
+        space, state = _warm_start(pairs, local, group)
         found = walk(
-            space, state, MOVES_PER_PAIR * len(group), 1.0, clock, no_bridges(256), _NO_VISITS, _NO_TRACE
+            space,
+            state,
+            MOVES_PER_PAIR * len(group),
+            1.0,
+            rng_state,
+            empty_bridges(256),
+            _NO_VISITS,
+            _NO_TRACE,
         )
         probability[group], pairs.state[group] = found[:, 0], state
-    return probability, rough
+    return probability, sampled
 
 
 @kernel
 def _solve_small(pairs: Pairs, count: int) -> tuple[Float1, Bool1, Int1, Int1, Int2]:
     """Also returns each layer's number in its group, the pairs by group, and the large groups' spans."""
     layers, size = pairs.layers, len(pairs.layers)
-    probability, rough = np.zeros(size), np.zeros(size, np.bool_)
+    probability, sampled = np.zeros(size), np.zeros(size, np.bool_)
     for pair in range(size):
         probability[pair] = logistic(pairs.log_odds[pair])
-    leader = _join(pairs, _entangled(pairs, count))
+    parent = _union_find(pairs, _cycle_candidates(pairs, count))
     local, sizes, ends = np.zeros(count, np.int64), np.zeros(count, np.int64), np.zeros(count + 1, np.int64)
     for layer in range(count):
-        local[layer] = sizes[leader[layer]]
-        sizes[leader[layer]] += 1
+        local[layer] = sizes[parent[layer]]
+        sizes[parent[layer]] += 1
     for pair in range(size):
-        ends[leader[layers[pair, 0]] + 1] += leader[layers[pair, 0]] == leader[layers[pair, 1]]
+        ends[parent[layers[pair, 0]] + 1] += parent[layers[pair, 0]] == parent[layers[pair, 1]]
     for group in range(count):
         ends[group + 1] += ends[group]
     members = np.zeros(size, np.int64)
     for pair in range(size):
-        group = leader[layers[pair, 0]]
-        if group == leader[layers[pair, 1]]:
+        group = parent[layers[pair, 0]]
+        if group == parent[layers[pair, 1]]:
             members[ends[group]] = pair
             ends[group] += 1
     large, waiting, start = np.empty((count, 2), np.int64), 0, 0
@@ -76,27 +83,27 @@ def _solve_small(pairs: Pairs, count: int) -> tuple[Float1, Bool1, Int1, Int1, I
         if end - start > MAX_ENUMERATED_PAIRS:
             large[waiting, 0], large[waiting, 1], waiting = start, end, waiting + 1
             for member in range(start, end):
-                rough[members[member]] = True
+                sampled[members[member]] = True
         elif end - start >= sizes[group] > 0:
             _enumerate(pairs, local, members[start:end], probability)
         start = end
-    return probability, rough, local, members, large[:waiting]
+    return probability, sampled, local, members, large[:waiting]
 
 
 @subkernel
-def _entangled(pairs: Pairs, count: int) -> Bool1:
+def _cycle_candidates(pairs: Pairs, count: int) -> Bool1:
     """The layers that may lie on a cycle. Any other has one neighbour, or is surely over or under all."""
     kept = np.zeros(count, np.bool_)
     ways = np.empty((count, 3), np.int64)
-    for turn in range(PEELING_ROUNDS):
+    for turn in range(PRUNING_ROUNDS):
         for layer in range(count):
             ways[layer, 0] = ways[layer, 1] = ways[layer, 2] = 0
         for pair in range(len(pairs.layers)):
             if turn == 0 or (kept[pairs.layers[pair, 0]] and kept[pairs.layers[pair, 1]]):
                 for side in range(2):
                     layer = pairs.layers[pair, side]
-                    ways[layer, side] += pairs.log_odds[pair] > -CERTAIN
-                    ways[layer, 1 - side] += pairs.log_odds[pair] < CERTAIN
+                    ways[layer, side] += pairs.log_odds[pair] > -CERTAIN_LOG_ODDS
+                    ways[layer, 1 - side] += pairs.log_odds[pair] < CERTAIN_LOG_ODDS
                     ways[layer, 2] += 1
         for layer in range(count):
             kept[layer] = ways[layer, 0] > 0 and ways[layer, 1] > 0 and ways[layer, 2] > 1
@@ -104,28 +111,28 @@ def _entangled(pairs: Pairs, count: int) -> Bool1:
 
 
 @subkernel
-def _join(pairs: Pairs, entangled: Bool1) -> Int1:
-    """Each layer's group, named after one of its layers."""
-    leader, sizes = np.zeros(len(entangled), np.int64), np.zeros(len(entangled), np.int64)
-    for layer in range(len(leader)):
-        leader[layer], sizes[layer] = layer, 1
+def _union_find(pairs: Pairs, candidates: Bool1) -> Int1:
+    """Each layer's group, as its root. The least certain pairs are joined first."""
+    parent, sizes = np.zeros(len(candidates), np.int64), np.zeros(len(candidates), np.int64)
+    for layer in range(len(parent)):
+        parent[layer], sizes[layer] = layer, 1
     for limit in (1.5, 4.0, np.inf):
         for pair in range(len(pairs.layers)):
             a, b = pairs.layers[pair, 0], pairs.layers[pair, 1]
-            if entangled[a] and entangled[b] and abs(pairs.log_odds[pair]) < limit:
-                a, b = _leader(leader, a), _leader(leader, b)
+            if candidates[a] and candidates[b] and abs(pairs.log_odds[pair]) < limit:
+                a, b = _find(parent, a), _find(parent, b)
                 if a != b and sizes[a] + sizes[b] <= MAX_LAYERS:
-                    leader[b] = a
+                    parent[b] = a
                     sizes[a] += sizes[b]
-    for layer in range(len(leader)):
-        leader[layer] = _leader(leader, layer)
-    return leader
+    for layer in range(len(parent)):
+        parent[layer] = _find(parent, layer)
+    return parent
 
 
 @subkernel
-def _leader(leader: Int1, layer: int) -> int:
-    while leader[layer] != layer:
-        layer = leader[layer]
+def _find(parent: Int1, layer: int) -> int:
+    while parent[layer] != layer:
+        layer = parent[layer]
     return layer
 
 
@@ -161,7 +168,7 @@ def _enumerate(pairs: Pairs, local: Int1, group: Int1, probability: Float1) -> N
 
 
 @kernel
-def _resume(pairs: Pairs, local: Int1, group: Int1) -> tuple[Space, Int1]:
+def _warm_start(pairs: Pairs, local: Int1, group: Int1) -> tuple[Space, Int1]:
     """A group's space, and the nearest valid state to the last frame's."""
     space, partial = _space(pairs, local, group), root(len(group))
     for k in range(len(group)):

@@ -25,8 +25,8 @@ from streamscene.models.boxes import (
     union_box,
 )
 from streamscene.models.jit import Byte2, Byte3, Float1, Float2, Int1, inlined, kernel, subkernel
-from streamscene.models.nearby import Lists, list_of, may_meet
 from streamscene.models.records import Ref, Table
+from streamscene.models.spatial_grid import Lists, candidate_pairs, list_of
 from streamscene.models.tracking.appearance import appearance_odds, histogram
 from streamscene.models.tracking.classes import Kind, rides, vote
 from streamscene.models.tracking.history import carried, correct_history, pose_at, pose_of
@@ -105,7 +105,7 @@ def associate(
         start, end = _pose(row_box(unjoined, found)), _pose(row_box(replayed, found))
         put_box(now, found, carried(row_box(corners, found), start, end))
         put_box(swept, found, union_box(row_box(corners, found), row_box(now, found)))
-    options = may_meet(swept, gates)
+    options = candidate_pairs(swept, gates)
     chosen = best_matching(options, _gains(tracks, then, scene, p, boxes, now, options, picture, mask), count)
     matched = np.full(count, -1)
     for found, row in enumerate(chosen):
@@ -170,7 +170,7 @@ def _score_rate(scene: Scene, p: Params) -> float:
 def _soft_nms(boxes: Boxes, p: Params) -> None:
     """Lower the score of each box by how much it looks like a duplicate of a better one."""
     corners, scores, labels, kinds, _ = boxes
-    near, penalties = may_meet(corners, corners), np.zeros(len(scores))
+    near, penalties = candidate_pairs(corners, corners), np.zeros(len(scores))
     for found in range(len(scores)):
         box, duplicate = row_box(corners, found), p.duplicate_iou
         for other in list_of(near, found):
@@ -232,7 +232,7 @@ def _join_parts(boxes: Boxes, vehicle: Box, p: Params) -> None:
 def _join_riders(boxes: Boxes, p: Params) -> Float1:
     """A cycle's box takes in its riders', which get a score of NaN. Returns the weight of each box's vote."""
     corners, scores, labels, kinds, _ = boxes
-    weights, near = np.ones(len(scores)), may_meet(corners, corners)
+    weights, near = np.ones(len(scores)), candidate_pairs(corners, corners)
     for cycle in range(len(scores)):
         if kinds[labels[cycle]] == Kind.CYCLE and scores[cycle] >= 0:
             alone = row_box(corners, cycle)

@@ -4,8 +4,8 @@ import numpy as np
 
 from streamscene.models.boxes import containment, inside, overhang, side
 from streamscene.models.jit import Byte2, Byte3, Int1, inlined, kernel, subkernel
-from streamscene.models.nearby import list_of
 from streamscene.models.records import Ref, Table
+from streamscene.models.spatial_grid import list_of
 from streamscene.models.tracking.appearance import histogram, learn_appearance
 from streamscene.models.tracking.entry_exit import (
     add_clutter,

@@ -3,7 +3,7 @@
 import numpy as np
 
 from streamscene.models.jit import Float1, Int1, subkernel
-from streamscene.models.nearby import Lists
+from streamscene.models.spatial_grid import Lists
 
 
 @subkernel

@@ -6,9 +6,9 @@ import numpy as np
 
 from streamscene.models.boxes import Box, area, intersection_area, padded, pixel_span
 from streamscene.models.jit import Byte2, Int1, Int2, Short2, Single3, Single4, inlined, kernel, subkernel
-from streamscene.models.nearby import list_of
 from streamscene.models.records import Ref, Table
 from streamscene.models.sorting import argsort
+from streamscene.models.spatial_grid import list_of
 from streamscene.models.tracking.kalman import deviation
 from streamscene.models.tracking.occluders import occluded_share
 from streamscene.models.tracking.params import Params

@@ -4,8 +4,8 @@ import numpy as np
 
 from streamscene.models.boxes import area, containment, padded, put_box
 from streamscene.models.jit import Int1, inlined, subkernel
-from streamscene.models.nearby import Lists, may_meet
 from streamscene.models.records import Table
+from streamscene.models.spatial_grid import Lists, candidate_pairs
 from streamscene.models.tracking.appearance import appearance_odds
 from streamscene.models.tracking.classes import vote
 from streamscene.models.tracking.entry_exit import birth_density
@@ -39,7 +39,7 @@ def unseen_near(tracks: Table[Track], p: Params) -> Lists:
         elif track.unseen_s > 0:
             x, y = _spread(track, 0, p), _spread(track, 1, p)
             put_box(gates, row, padded(box_of(track), GATE_SIGMAS * x, GATE_SIGMAS * y))
-    return may_meet(boxes, gates)
+    return candidate_pairs(boxes, gates)
 
 
 @inlined

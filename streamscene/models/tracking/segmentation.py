@@ -24,8 +24,8 @@ from streamscene.models.boxes import (
     union_box,
 )
 from streamscene.models.jit import Byte2, Byte3, Int1, Int2, Short2, inlined, kernel, subkernel
-from streamscene.models.nearby import list_of
 from streamscene.models.records import Ref, Table
+from streamscene.models.spatial_grid import list_of
 from streamscene.models.tracking.kalman import edge_variance, inflate_edge, initiate, update_edge
 from streamscene.models.tracking.occluders import Occluders, forget_occluders, occluded_share
 from streamscene.models.tracking.params import Params

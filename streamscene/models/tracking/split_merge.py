@@ -4,8 +4,8 @@ import numpy as np
 
 from streamscene.models.boxes import NO_BOX, Box, area, containment, gap, holds, side, union_box
 from streamscene.models.jit import Float3, Int1, Short2, inlined, kernel, subkernel
-from streamscene.models.nearby import list_of
 from streamscene.models.records import Ref, Table
+from streamscene.models.spatial_grid import list_of
 from streamscene.models.tracking.classes import Kind, are_coupled, rides
 from streamscene.models.tracking.common_fate import (
     Pictures,

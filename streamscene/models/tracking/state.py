@@ -7,8 +7,8 @@ import numpy as np
 
 from streamscene.models.boxes import Box, padded, put_box
 from streamscene.models.jit import Byte1, Float1, Float2, Float3, Int1, Single1, Single2, inlined, subkernel
-from streamscene.models.nearby import Lists, may_meet
 from streamscene.models.records import Record, Table
+from streamscene.models.spatial_grid import Lists, candidate_pairs
 from streamscene.models.tracking.params import Params
 
 CENTRE, VELOCITY, SIZE = range(3)
@@ -288,7 +288,7 @@ def neighbours(tracks: Table[Track], margin: float, margin_px: float) -> Lists:
     for row, track in enumerate(tracks):
         reach = margin * scale_of(track) + margin_px
         put_box(boxes, row, padded(box_of(track), reach, reach))
-    return may_meet(boxes, boxes)
+    return candidate_pairs(boxes, boxes)
 
 
 @inlined

@@ -137,7 +137,7 @@ def test_a_seed_fixes_the_samples():
     assert first == again != other
 
 
-def test_a_chain_begins_at_its_start_and_finds_one_where_greed_fails():
+def test_a_chain_begins_at_its_start_and_finds_one_where_greedy_search_fails():
     problem = binary(3, log_odds=1)
     problem.require((0, 2), operator.eq)
     problem.require((1, 2), operator.ne)

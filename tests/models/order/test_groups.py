@@ -6,8 +6,8 @@ import pytest
 from scipy.special import expit
 
 from streamscene.models.order.belief import Pairs
-from streamscene.models.order.depths import depths
 from streamscene.models.order.groups import MAX_MOVES, marginals
+from streamscene.models.order.topological_sort import depths
 
 
 def as_pairs(layers, log_odds):
@@ -29,14 +29,14 @@ def exact(layers, log_odds, count):
 
 @pytest.mark.parametrize("seed", range(20))
 def test_small_groups_are_exact_and_larger_ones_are_right_on_average(seed):
-    rng, clock = np.random.default_rng(seed), np.zeros(1, np.int64)
+    rng, rng_state = np.random.default_rng(seed), np.zeros(1, np.int64)
     layers = random_graph(rng, 7, rng.uniform(0.25, 0.8))
     log_odds = rng.normal(0, 2, len(layers)).clip(-6, 6)
     truth = exact(layers, log_odds, 7)
     pairs = as_pairs(layers, log_odds)
-    found, rough = marginals(pairs, 7, clock)
-    assert found[~rough] == pytest.approx(truth[~rough])
-    mean = np.mean([marginals(pairs, 7, clock)[0] for _ in range(1000)], axis=0)
+    found, sampled = marginals(pairs, 7, rng_state)
+    assert found[~sampled] == pytest.approx(truth[~sampled])
+    mean = np.mean([marginals(pairs, 7, rng_state)[0] for _ in range(1000)], axis=0)
     assert mean == pytest.approx(truth, abs=0.04)
 
 
@@ -50,8 +50,8 @@ def test_a_pair_that_shows_nothing_follows_from_the_others():
 def test_the_chain_does_bounded_work_in_a_crowd_and_gets_round_to_every_group():
     one = np.array(list(combinations(range(5), 2)))
     layers = np.concatenate([one + 5 * group for group in range(40)])
-    pairs, clock = as_pairs(layers, np.full(len(layers), 0.3)), np.zeros(1, np.int64)
-    found = np.array([marginals(pairs, 200, clock)[0] for _ in range(60)]).reshape(60, 40, -1)
+    pairs, rng_state = as_pairs(layers, np.full(len(layers), 0.3)), np.zeros(1, np.int64)
+    found = np.array([marginals(pairs, 200, rng_state)[0] for _ in range(60)]).reshape(60, 40, -1)
     served = (abs(found - expit(0.3)) > 1e-9).any(axis=2)
     assert served.sum(axis=1).max() * len(one) <= MAX_MOVES / 10
     assert served.any(axis=0).all()

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment
 
-from streamscene.models.nearby import Lists
+from streamscene.models.spatial_grid import Lists
 from streamscene.models.tracking.linear_assignment import best_matching
 
 

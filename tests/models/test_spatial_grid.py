@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streamscene.models.layers.overlaps import intersecting
-from streamscene.models.nearby import may_meet
+from streamscene.models.spatial_grid import candidate_pairs
 
 
 def scattered(rng, count):
@@ -36,7 +36,7 @@ def sharing(these, those):
 def test_among_many_boxes_each_lists_just_those_that_it_shares_area_with(seed, some, others):
     rng = np.random.default_rng(seed)
     these, those = scattered(rng, some), scattered(rng, others)
-    first, items = may_meet(these, those)
+    first, items = candidate_pairs(these, those)
     assert [items[a:b].tolist() for a, b in pairwise(first)] == [
         np.flatnonzero(row).tolist() for row in sharing(these, those)
     ]
@@ -49,5 +49,5 @@ def test_compiled_it_finds_every_intersecting_pair(seed, count):
 
 
 @pytest.mark.parametrize("box", [(5, 5, 5, 5), (np.nan,) * 4])
-def test_many_boxes_without_area_meet_none(box):
+def test_many_boxes_without_area_intersect_none(box):
     assert not len(intersecting(np.tile(np.array(box, float), (50, 1))))

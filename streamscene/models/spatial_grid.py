@@ -1,4 +1,4 @@
-"""Which boxes may meet which, in time that grows with their number and not with its square."""
+"""Broad-phase collision detection on a uniform grid: which boxes may intersect, in linear time."""
 
 from typing import NamedTuple
 
@@ -6,12 +6,12 @@ import numpy as np
 
 from streamscene.models.jit import Float2, Int1, inlined, subkernel
 
-FEW_PAIRS = 400
+MAX_BRUTE_FORCE_PAIRS = 400
 """Up to here, trying every pair is quicker than sorting the boxes into cells."""
 
 
 class Lists(NamedTuple):
-    """List k is items[first[k]:first[k + 1]], in rising order."""
+    """Adjacency lists in compressed sparse row form: list k is items[first[k]:first[k + 1]], ascending."""
 
     first: Int1
     items: Int1
@@ -26,10 +26,10 @@ class _Grid(NamedTuple):
 
 
 @subkernel
-def may_meet(these: Float2, those: Float2) -> Lists:
+def candidate_pairs(these: Float2, those: Float2) -> Lists:
     """For each of these boxes, all those that it shares area with. Among few, it lists the rest too."""
-    if len(these) * len(those) > FEW_PAIRS:
-        return _by_cells(these, those)
+    if len(these) * len(those) > MAX_BRUTE_FORCE_PAIRS:
+        return _pairs_by_grid(these, those)
     first, items = np.zeros(len(these) + 1, np.int64), np.zeros(len(these) * len(those), np.int64)
     for a in range(len(these)):
         first[a + 1] = first[a] + len(those)
@@ -44,16 +44,16 @@ def list_of(lists: Lists, owner: int) -> Int1:
 
 
 @inlined
-def meet(these: Float2, a: int, those: Float2, b: int) -> bool:
-    """Whether two boxes share area. One with no area, or with NaN in it, meets none."""
+def intersect(these: Float2, a: int, those: Float2, b: int) -> bool:
+    """Whether two boxes share area. One with no area, or with NaN in it, intersects none."""
     across = these[a, 0] < those[b, 2] and those[b, 0] < these[a, 2] and these[a, 0] < these[a, 2]
     down = these[a, 1] < those[b, 3] and those[b, 1] < these[a, 3] and these[a, 1] < these[a, 3]
     return bool(across and down and those[b, 0] < those[b, 2] and those[b, 1] < those[b, 3])
 
 
 @subkernel
-def _by_cells(these: Float2, those: Float2) -> Lists:
-    """Both tables are gone through twice: to count each list's items, and then to store them."""
+def _pairs_by_grid(these: Float2, those: Float2) -> Lists:
+    """A counting sort, in two passes over each table: to count each list's items, then to store them."""
     grid = _grid_over(these)
     cells = Lists(np.zeros(grid.side**2 + 2, np.int64), np.zeros(0, np.int64))
     for storing in range(2):
@@ -62,22 +62,22 @@ def _by_cells(these: Float2, those: Float2) -> Lists:
             for row in range(top, bottom + 1):
                 for column in range(left, right + 1):
                     _add(cells, row * grid.side + column, a, storing)
-        cells = cells if storing else _with_room(cells)
-    met = Lists(np.zeros(len(these) + 2, np.int64), np.zeros(0, np.int64))
-    last = np.zeros(len(these), np.int64)
+        cells = cells if storing else _allocate(cells)
+    found = Lists(np.zeros(len(these) + 2, np.int64), np.zeros(0, np.int64))
+    last_visit = np.zeros(len(these), np.int64)
     for storing in range(2):
         for b in range(len(those)):
             left, top, right, bottom = _span(grid, those, b)
             visit = storing * len(those) + b + 1
             for row in range(top, bottom + 1):
                 start = row * grid.side
-                for place in range(cells.first[start + left], cells.first[start + right + 1]):
-                    a = cells.items[place]
-                    if last[a] != visit and meet(these, a, those, b):
-                        last[a] = visit
-                        _add(met, a, b, storing)
-        met = met if storing else _with_room(met)
-    return Lists(met.first[:-1], met.items)
+                for index in range(cells.first[start + left], cells.first[start + right + 1]):
+                    a = cells.items[index]
+                    if last_visit[a] != visit and intersect(these, a, those, b):
+                        last_visit[a] = visit
+                        _add(found, a, b, storing)
+        found = found if storing else _allocate(found)
+    return Lists(found.first[:-1], found.items)
 
 
 @inlined
@@ -88,7 +88,7 @@ def _add(lists: Lists, owner: int, item: int, storing: int) -> None:
 
 
 @subkernel
-def _with_room(counted: Lists) -> Lists:
+def _allocate(counted: Lists) -> Lists:
     for owner in range(1, len(counted.first)):
         counted.first[owner] += counted.first[owner - 1]
     return Lists(counted.first, np.zeros(counted.first[-1], np.int64))
@@ -102,7 +102,7 @@ def _grid_over(boxes: Float2) -> _Grid:
     width = height = 0.0
     for row in range(len(boxes)):
         if (
-            meet(boxes, row, boxes, row)
+            intersect(boxes, row, boxes, row)
             and boxes[row, 2] + boxes[row, 3] - boxes[row, 0] - boxes[row, 1] < 1e9
         ):
             left, top = min(left, boxes[row, 0]), min(top, boxes[row, 1])
@@ -128,5 +128,5 @@ def _span(grid: _Grid, boxes: Float2, row: int) -> tuple[int, int, int, int]:
 
 
 @inlined
-def _cell(place: float, side: int) -> int:
-    return int(min(place, side - 1.0)) if place > 0 else 0
+def _cell(position: float, side: int) -> int:
+    return int(min(position, side - 1.0)) if position > 0 else 0

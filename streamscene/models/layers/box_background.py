@@ -1,11 +1,11 @@
-"""What was there before: a foreground mask for boxes that come without one."""
+"""Running-average background subtraction, learned outside the boxes, for a detector that gives no mask."""
 
 import numpy as np
 
 from streamscene.models.jit import Byte2, Byte3, Float2, kernel, subkernel
 
 BACKGROUND, FOREGROUND, STILL, CHANGED = range(4)
-"""The last two are for a pixel that has always been under a box, against its recent look."""
+"""The last two are for a pixel that has always been under a box, against its recent colour."""
 
 REFRESH_PERIOD_S = 0.25
 MARGIN = 0.15
@@ -14,8 +14,8 @@ CONTRAST = 20
 """The luma difference plus twice the chroma differences, above which a pixel is foreground."""
 
 
-class Backdrop:
-    """The recent look of each pixel while no box was on it."""
+class BoxBackground:
+    """The recent colour of each pixel while no box was on it."""
 
     def __init__(self, picture: Byte3) -> None:
         self.colour = picture.copy()

@@ -1,4 +1,4 @@
-"""From probabilities to an order without a cycle."""
+"""Depth-first topological sort, which breaks each cycle at its least certain pair."""
 
 import numpy as np
 
@@ -7,9 +7,9 @@ from streamscene.models.jit import Float1, Int1, Int2, subkernel
 
 @subkernel
 def depths(pairs: Int2, first_in_front: Float1, count: int) -> Int1:
-    """Each layer's place from the front, with every pair the likelier way round where that closes no cycle.
+    """Each layer's rank from the front, with every pair the likelier way round where that closes no cycle.
 
-    The likelier sides of consistent orders can still form a cycle. Its least certain pair then gives way.
+    The likelier sides of consistent orders can still form a cycle. Its least certain pair is then reversed.
     """
     # Per layer, a linked list of its pairs with the layers in front of it.
     over, next_over, front = np.full(count, -1), np.full(len(pairs), -1), np.full(len(pairs), -1)
