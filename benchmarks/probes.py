@@ -21,10 +21,10 @@ class Pulse(ss.Stage):
         self.frames = 0
         if self.config.fast:
             # No pause before a reconnect, and a queue that suits a stream at many times its speed.
-            from streamscene.sources import backlog, retries
+            from streamscene.sources.live import buffering, reconnect
 
-            retries.RETRY_WAITS_S = (0.0,)
-            backlog.MOST_ITEMS, backlog.MOST_WAIT_S, backlog.LONG_ABSENCE_S = 1000, 1e9, 1e9
+            reconnect.BACKOFF_S = (0.0,)
+            buffering.MAX_QUEUE_ITEMS, buffering.MAX_QUEUE_DELAY_S, buffering.STALL_S = 1000, 1e9, 1e9
 
     def process(self, moment: ss.Moment) -> None:
         self.frames += 1

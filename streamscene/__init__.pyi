@@ -1,6 +1,11 @@
 from .bus.replay_client import Cursor as Cursor
 from .bus.sockets import Bus as Bus
 from .bus.subscriber import Subscriber as Subscriber
+from .media.remux import remux as remux
+from .media.stills import Picture as Picture
+from .media.stills import check_picture_path as check_picture_path
+from .media.stills import read_picture as read_picture
+from .media.stills import write_picture as write_picture
 from .pipeline.beside import Beside as Beside
 from .pipeline.beside import Done as Done
 from .pipeline.hooks import hookimpl as hookimpl
@@ -14,11 +19,6 @@ from .pipeline.stage import Stage as Stage
 from .service.api import run as run
 from .service.control.client import State as State
 from .sources.opening import open_source as open_source
-from .sources.remuxing import remux as remux
-from .sources.stills import Picture as Picture
-from .sources.stills import check_picture_path as check_picture_path
-from .sources.stills import read_picture as read_picture
-from .sources.stills import write_picture as write_picture
 from .sources.synthetic import Junction as Junction
 from .system.atomic_file import atomic_write as atomic_write
 from .system.backoff import Backoff as Backoff

@@ -1,21 +1,22 @@
-"""Slow work, done beside the frame loop."""
+"""The background worker: a thread and a bounded queue of jobs, for work too slow for the frame loop."""
 
 import queue
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Future
-from dataclasses import dataclass
+from concurrent.futures import Future, wait
+from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
-from streamscene.pipeline.errand import CalledOff, Errand
+from streamscene.pipeline.subprocess_call import Cancelled, SubprocessCall
 from streamscene.values.source import Moment
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-STUCK_S = 60.0
-CLOSE_WAIT_S = 5.0
+JOB_TIMEOUT_S = 60.0
+CLOSE_TIMEOUT_S = 5.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,86 +26,106 @@ class Done(Generic[T]):
     """The frame at which the job was submitted."""
 
 
-class Beside(Generic[T]):
-    """Runs one job at a time on a thread. A stage makes it with `Stage.beside`."""
+@dataclass(slots=True)
+class _Job(Generic[T]):
+    moment: Moment
+    future: Future[T] = field(default_factory=Future)
+    call: SubprocessCall = field(default_factory=SubprocessCall)
+    dropped: bool = False
 
-    def __init__(self, function: Callable[..., T], lag: int, live: bool) -> None:
-        if lag < 0:
-            raise ValueError("lag must not be negative")
-        self._function, self._lag, self._live = function, lag, live
-        self._job: tuple[Future[T], Moment] | None = None
-        self._unwanted = False
-        self._errand = self._running = Errand()
-        self._rested_at = 0.0
-        self._queue: queue.SimpleQueue[tuple[Future[T], Errand, tuple[Any, ...]] | None] = queue.SimpleQueue()
+
+class Beside(Generic[T]):
+    """Runs jobs in turn on a thread, with up to `depth` not yet taken. `Stage.beside` makes one."""
+
+    def __init__(self, function: Callable[..., T], lag: int, live: bool, depth: int = 1) -> None:
+        if lag < 0 or depth < 1:
+            raise ValueError("lag must not be negative, and depth must be at least 1")
+        self._function, self._lag, self._live, self._depth = function, lag, live, depth
+        self._jobs: deque[_Job[T]] = deque()
+        self._call = SubprocessCall()
+        self._next_call_at = 0.0
+        self._queue: queue.SimpleQueue[tuple[_Job[T], tuple[Any, ...]] | None] = queue.SimpleQueue()
         # Unlike an executor's thread, a daemon that is stuck does not keep the program from ending.
         self._thread = threading.Thread(target=self._work, name="beside", daemon=True)
         self._thread.start()
 
     @property
     def busy(self) -> bool:
-        """Whether a job has been submitted and not yet taken."""
-        return self._job is not None
+        """Whether `depth` jobs have been submitted and not yet taken."""
+        return len(self._jobs) >= self._depth
 
     def submit(self, moment: Moment, *arguments: Any) -> bool:
-        """Begin a job on this frame, unless busy. Return whether it began."""
-        if self._job:
+        """Queue a job for this frame, unless busy. Return whether it was queued."""
+        if self.busy:
             return False
-        self._job, self._errand = (Future(), moment), Errand()
-        self._queue.put((self._job[0], self._errand, arguments))
+        job: _Job[T] = _Job(moment)
+        self._jobs.append(job)
+        self._queue.put((job, arguments))
         return True
 
     def apart(self, function: Callable[..., R], *arguments: Any, share: float = 1.0) -> R:
-        """From within a job, make a call in a process of low priority, which ends if the job is dropped.
+        """From within a job, make a call in a subprocess of low priority, which ends if the job is dropped.
 
         On a live camera such calls are spaced so that they take at most `share` of a core.
         """
         if not 0 < share <= 1:
             raise ValueError("share must be over 0 and at most 1")
-        began = max(self._rested_at, now := time.monotonic())
-        result: R = self._running.run(function, arguments, began - now)
+        began = max(self._next_call_at, now := time.monotonic())
+        result: R = self._call.run(function, arguments, began - now)
         if self._live:
-            self._rested_at = began + self._running.cpu_s / share
+            self._next_call_at = began + self._call.cpu_s / share
         return result
 
     def take(self, moment: Moment) -> Done[T] | None:
-        """The job's result if it is due, or what the job raised.
+        """The oldest job's result if it is due, or what the job raised.
 
         On a live camera it is due when it is ready. In a file it is due `lag` frames on, and is waited for.
         """
-        if self._job is None:
+        if not self._jobs:
             return None
-        future, since = self._job
+        job = self._jobs[0]
         if not self._live:
-            if moment.frame - since.frame < self._lag:
+            if moment.frame - job.moment.frame < self._lag:
                 return None
-        elif not future.done():
-            if moment.time - since.time > STUCK_S and not self._errand.begun:  # That has a limit of its own.
-                raise TimeoutError(f"its slow work has not come back in {STUCK_S:g} s")
+        elif not job.future.done():
+            # A subprocess has a timeout of its own.
+            if moment.time - job.moment.time > JOB_TIMEOUT_S and not job.call.started:
+                raise TimeoutError(f"its slow work has not come back in {JOB_TIMEOUT_S:g} s")
             return None
-        unwanted, self._job, self._unwanted = self._unwanted, None, False
-        if unwanted or isinstance(future.exception(), CalledOff):
+        self._jobs.popleft()
+        if job.dropped or isinstance(job.future.exception(), Cancelled):
             return None
-        return Done(future.result(), since)
+        return Done(job.future.result(), job.moment)
+
+    def drain(self, timeout_s: float | None = None) -> list[Done[T]]:
+        """Wait for all jobs, and take those that end in time, due or not. One that raised is left out."""
+        wait([job.future for job in self._jobs], timeout_s)
+        results = []
+        while self._jobs and self._jobs[0].future.done():
+            if not ((job := self._jobs.popleft()).dropped or job.future.exception()):
+                results.append(Done(job.future.result(), job.moment))
+        return results
 
     def drop(self) -> None:
-        """Forget the job in flight. A live camera stays busy until it ends, so that none pile up."""
-        self._errand.call_off()
-        if self._live:
-            self._unwanted = self.busy
-        else:
-            self._job = None
+        """Discard all results to come. On a live camera the jobs count until they end, so none pile up."""
+        for job in self._jobs:
+            job.call.cancel()
+            job.dropped = True
+        if not self._live:
+            self._jobs.clear()
 
     def close(self) -> None:
-        """End the thread after its job, which is cut short if it works apart."""
-        self._errand.call_off()
+        """End the thread after its jobs. Their subprocesses are killed."""
+        for job in self._jobs:
+            job.call.cancel()
         self._queue.put(None)
-        self._thread.join(CLOSE_WAIT_S)
+        self._thread.join(CLOSE_TIMEOUT_S)
 
     def _work(self) -> None:
-        while job := self._queue.get():
-            future, self._running, arguments = job
+        while item := self._queue.get():
+            job, arguments = item
+            self._call = job.call
             try:
-                future.set_result(self._function(*arguments))
+                job.future.set_result(self._function(*arguments))
             except BaseException as error:
-                future.set_exception(error)
+                job.future.set_exception(error)

@@ -1,4 +1,4 @@
-"""One camera's stages, run over its frames."""
+"""The frame loop: one camera's stages, run in order, each isolated from the others' exceptions."""
 
 import logging
 from collections import Counter
@@ -14,7 +14,7 @@ from streamscene.pipeline.outbox import Outbox
 from streamscene.pipeline.plan import plan
 from streamscene.pipeline.plugins import FAULTS, describe
 from streamscene.pipeline.stage import Stage
-from streamscene.pipeline.stats import Stats
+from streamscene.pipeline.stats import StageTimings
 from streamscene.pipeline.wiring import Wired
 from streamscene.values.errors import StreamsceneError
 from streamscene.values.messages import Events, Message, Published
@@ -26,7 +26,7 @@ T = TypeVar("T")
 MAX_OUTAGE_S = 8.0
 """Tracks go on through a shorter one. That allows for a few seconds, and the wait for a key frame."""
 FAILURE_REPORT_PERIOD_S = 60.0
-MOST_REASON_LETTERS = 1_000
+MAX_REASON_LENGTH = 1_000
 
 log = logging.getLogger(__name__)
 
@@ -49,13 +49,13 @@ class Pipeline:
         self.failures: Counter[str] = Counter()
         """How often each stage has raised."""
         self.at_work: bytearray | mmap = bytearray(1)
-        """The place in `wiring`, from 1, of the stage that has the frame. In shared memory, it lets another
+        """The index in `wiring`, from 1, of the stage that has the frame. In shared memory, it lets another
         process say which stage hung or crashed."""
         self._steps = plan(source.gives, **options)
         self.wiring = [step.wired for step in self._steps]
         self._calls: list[tuple[int, Callable[..., Any], tuple[Any, ...], Wired]] = []
         self._outbox = Outbox(self.camera)
-        self._stats = Stats([wired.name for wired in self.wiring])
+        self._stats = StageTimings([wired.name for wired in self.wiring])
         self._values: dict[type, Any] = {}
         self._size: tuple[int, int] | None = None
         self._outage_since: float | None = None
@@ -84,24 +84,24 @@ class Pipeline:
     def start(self, folder: Path | None = None, without: Sequence[str] = ()) -> None:
         """A stage that does not start is left out, unless that leaves no tracks or no stage at all."""
         absent = set(without)
-        for place, (wired, config) in enumerate(self._steps, 1):
+        for number, (wired, config) in enumerate(self._steps, 1):
             if wired.name in absent:
                 continue
-            self.at_work[0] = place
+            self.at_work[0] = number
             try:
                 stage = wired.stage()
-                Stage._join(stage, wired.name, config, self._outbox, live=self.source.live, folder=folder)
+                Stage._bind(stage, wired.name, config, self._outbox, live=self.source.live, folder=folder)
                 stage.start()
             except FAULTS as error:
                 absent.add(wired.name)
-                if not wiring.can_spare(self.wiring, absent):
+                if not wiring.can_run_without(self.wiring, absent):
                     self.close()
                     raise StreamsceneError(f"stage {wired.name} did not start: {describe(error)}") from error
                 self._failed(wired.name, error, "it did not start: ")
             else:
                 self.stages[wired.name] = stage
                 # Plain tuples unpack several times as fast as named ones.
-                self._calls.append((place, stage.process, tuple(map(tuple, wired.needs)), wired))
+                self._calls.append((number, stage.process, tuple(map(tuple, wired.needs)), wired))
         self.at_work[0] = 0
         self.source.want(frozenset(need.type for *_, wired in self._calls for need in wired.needs))
 
@@ -110,7 +110,7 @@ class Pipeline:
         if isinstance(item, Sample):
             if self._outage_since is not None:
                 if not 0 < item.moment.time - self._outbox.time <= MAX_OUTAGE_S:
-                    self._break()
+                    self._reset_stages()
                 self._outage_since = None
             self._process(item)
         elif isinstance(item, Link):
@@ -118,13 +118,13 @@ class Pipeline:
             if self._values and self._outage_since is None:
                 # Packets cannot be joined across connections, however short the outage.
                 self._outage_since = monotonic()
-                self._tell(_reset, self._with_packets)
+                self._call_each(_reset, self._with_packets)
         elif self._outage_since is not None and monotonic() - self._outage_since > MAX_OUTAGE_S:
-            self._break()
+            self._reset_stages()
         return self._outbox.take()
 
     def close(self) -> list[Message]:
-        self._tell(_close)
+        self._call_each(_close)
         return self._outbox.take()
 
     def value(self, kind: type[T]) -> T | None:
@@ -133,7 +133,7 @@ class Pipeline:
 
     def save(self, pack: Callable[[dict[str, Any]], Any] = lambda state: state) -> dict[str, Any]:
         """Each stage's state, packed, by the stage's name. One that fails to save is left out."""
-        return self._tell(lambda stage: None if (state := stage.save()) is None else pack(state))
+        return self._call_each(lambda stage: None if (state := stage.save()) is None else pack(state))
 
     def restore(
         self,
@@ -167,7 +167,7 @@ class Pipeline:
         if (size := moment[2:]) != self._size:
             if self._size:
                 outbox.event("camera.changed", {"reason": "size", "size": size})
-                self._break()
+                self._reset_stages()
             self._size = size
         outbox.frame, outbox.time = moment.frame, round(moment.time, 6)
         previous = self._values
@@ -185,7 +185,7 @@ class Pipeline:
 
     def _run(self, values: dict[type, Any], previous: dict[type, Any]) -> None:
         at_work, spent_s, clock = self.at_work, self._stats.spent_s, perf_counter()
-        for place, process, needs, wired in self._calls:
+        for number, process, needs, wired in self._calls:
             arguments = []
             for kind, optional, from_previous in needs:
                 value = (previous if from_previous else values).get(kind)
@@ -193,17 +193,17 @@ class Pipeline:
                     break
                 arguments.append(value)
             else:
-                at_work[0] = place
+                at_work[0] = number
                 try:
                     if (result := process(*arguments)) is not None:
-                        self._give(wired, result)
+                        self._store_results(wired, result)
                 except FAULTS as error:
                     self._failed(wired.name, error)
                 before, clock = clock, perf_counter()
                 spent_s[wired.name] += clock - before
         at_work[0] = 0
 
-    def _give(self, wired: Wired, result: Any) -> None:
+    def _store_results(self, wired: Wired, result: Any) -> None:
         results = result if type(result) is tuple else (result,)
         if len(results) != len(wired.returns):
             raise TypeError(
@@ -215,25 +215,26 @@ class Pipeline:
             if isinstance(value := results[index], kind):
                 # A value that is also a state message is published here, whoever its giver is.
                 if isinstance(value, Published):
-                    (self._outbox.put if wired.built_in else self._outbox.state)(value.kind, value.data())
+                    publish = self._outbox.state if wired.stage.validate_values else self._outbox.put
+                    publish(value.kind, value.data())
                 self._values[kind] = value
             elif value is not None:
                 raise TypeError(f"process returned {type(value).__name__} in place of {kind.__name__}")
 
-    def _break(self) -> None:
+    def _reset_stages(self) -> None:
         if self._values:
             self._values = {}
-            self._tell(
+            self._call_each(
                 _reset, self.stages.keys() - (() if self._outage_since is None else self._with_packets)
             )
         self._outage_since = None
 
-    def _tell(self, call: Callable[[Stage], T], only: Set[str] | None = None) -> dict[str, T]:
+    def _call_each(self, call: Callable[[Stage], T], only: Set[str] | None = None) -> dict[str, T]:
         answers = {}
-        for place, _, _, wired in self._calls:
+        for number, _, _, wired in self._calls:
             if only is not None and wired.name not in only:
                 continue
-            self.at_work[0] = place
+            self.at_work[0] = number
             try:
                 answers[wired.name] = call(self.stages[wired.name])
             except FAULTS as error:
@@ -241,28 +242,28 @@ class Pipeline:
         self.at_work[0] = 0
         return answers
 
-    def _failed(self, name: str, error: BaseException, preface: str = "") -> None:
+    def _failed(self, name: str, error: BaseException, prefix: str = "") -> None:
         self.failures[name] += 1
-        if self._report(name, preface + describe(error)):
+        if self._report(name, prefix + describe(error)):
             log.debug("where it failed", exc_info=error)
 
     def _report(self, name: str, reason: str) -> bool:
         now = self._outbox.time
         if name in self._reported and now - self._reported[name] < FAILURE_REPORT_PERIOD_S:
             return False
-        self._reported[name], reason = now, reason[:MOST_REASON_LETTERS]
+        self._reported[name], reason = now, reason[:MAX_REASON_LENGTH]
         log.error("%s: stage %s failed: %s", self.camera, name, reason)
         self._outbox.event("stage.failed", {"stage": name, "reason": reason, "count": self.failures[name]})
         return True
 
 
 def _reset(stage: Stage) -> None:
-    for work in stage._besides:
+    for work in stage._workers:
         work.drop()
     stage.reset()
 
 
 def _close(stage: Stage) -> None:
-    for work in stage._besides:
+    for work in stage._workers:
         work.close()
     stage.close()

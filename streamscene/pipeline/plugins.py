@@ -1,4 +1,4 @@
-"""Finding what the plugins offer, whether they are installed or given as files."""
+"""Plugin discovery, from entry points and from files."""
 
 import hashlib
 import importlib.util
@@ -29,51 +29,51 @@ Files = Iterable[str | Path]
 FAULTS = (Exception, SystemExit)
 """What a plugin may raise without ending the program."""
 
-_found: ContextVar[dict[object, "Offers[Any]"] | None] = ContextVar("found", default=None)
+_found: ContextVar[dict[object, "Registry[Any]"] | None] = ContextVar("found", default=None)
 
 log = logging.getLogger(__name__)
 
 
-class Offers(dict[str, T]):
-    """The things of one sort by name. Asking for one that is not there raises an error for users."""
+class Registry(dict[str, T]):
+    """Stages, sinks, sources or commands by name. A missing name raises an error for users."""
 
-    def __init__(self, sort: str) -> None:
-        self.sort = sort
+    def __init__(self, category: str) -> None:
+        self.category = category
         self.broken: list[str] = []
         """A line for each installed plugin that did not load."""
         self._owners: dict[str, str] = {}
 
     def __missing__(self, name: str) -> NoReturn:
         raise StreamsceneError(
-            "; ".join([f"no {self.sort} named {name!r}", suggest(name, self), *self.broken])
+            "; ".join([f"no {self.category} named {name!r}", suggest(name, self), *self.broken])
         )
 
     def add(self, owner: str, offered: dict[str, T]) -> None:
         for name, thing in offered.items():
             if name in self:
                 raise StreamsceneError(
-                    f"{self._owners[name]} and {owner} both have a {self.sort} named {name!r}: rename one"
+                    f"{self._owners[name]} and {owner} both have a {self.category} named {name!r}: rename one"
                 )
             self[name], self._owners[name] = thing, owner
 
 
-def find_stages(files: Files = ()) -> "Offers[type[Stage]]":
+def find_stages(files: Files = ()) -> "Registry[type[Stage]]":
     from streamscene.pipeline.stage import Stage
 
     return _find("stage", files, Stage)
 
 
-def find_sinks(files: Files = ()) -> "Offers[type[Sink]]":
+def find_sinks(files: Files = ()) -> "Registry[type[Sink]]":
     from streamscene.pipeline.sink import Sink
 
     return _find("sink", files, Sink)
 
 
-def find_sources(files: Files = ()) -> "Offers[Callable[[str], Source]]":
+def find_sources(files: Files = ()) -> "Registry[Callable[[str], Source]]":
     return _find("source", files)
 
 
-def find_commands() -> Offers[Callable[..., Any]]:
+def find_commands() -> Registry[Callable[..., Any]]:
     return _find("command", (), group=hooks.COMMANDS_GROUP)
 
 
@@ -100,36 +100,36 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     return f"choose from {', '.join(names)}" if names else "there are none"
 
 
-def _find(sort: str, files: Files, base: type | None = None, group: str = hooks.PROJECT) -> Offers[Any]:
-    found, key = _found.get(), (sort, tuple(files))
+def _find(category: str, files: Files, base: type | None = None, group: str = hooks.PROJECT) -> Registry[Any]:
+    found, key = _found.get(), (category, tuple(files))
     if found is None:
         found = {}
     if key not in found:
-        found[key] = _load(sort, key[1], base, group)
+        found[key] = _load(category, key[1], base, group)
     return found[key]
 
 
-def _load(sort: str, files: Files, base: type | None, group: str) -> Offers[Any]:
+def _load(category: str, files: Files, base: type | None, group: str) -> Registry[Any]:
     """A broken file is an error. A broken installed plugin matters only to one who asks for what it has."""
-    offers = Offers[Any](sort)
+    registry = Registry[Any](category)
     for point in entry_points(group=group):
         try:
-            offered = _offered(point.load(), sort, base)
+            offered = _offered(point.load(), category, base)
         except FAULTS as error:
-            offers.broken.append(f"plugin {point.value} did not load: {describe(error)}")
-            log.debug("%s", offers.broken[-1], exc_info=error)
+            registry.broken.append(f"plugin {point.value} did not load: {describe(error)}")
+            log.debug("%s", registry.broken[-1], exc_info=error)
         else:
-            offers.add(point.value, offered)
+            registry.add(point.value, offered)
     for path in dict.fromkeys(map(Path, files)):
         try:
-            offered = _offered(_import_file(path), sort, base)
+            offered = _offered(_import_file(path), category, base)
         except FAULTS as error:
             raise StreamsceneError(f"plugin {path}: {describe(error)}") from error
-        offers.add(str(path), offered)
-    return offers
+        registry.add(str(path), offered)
+    return registry
 
 
-def _offered(plugin: object, sort: str, base: type | None) -> dict[str, Any]:
+def _offered(plugin: object, category: str, base: type | None) -> dict[str, Any]:
     """Each plugin has a manager to itself, since in a shared call one exception skips the rest."""
     manager = pluggy.PluginManager(hooks.PROJECT)
     manager.add_hookspecs(hooks)
@@ -138,11 +138,11 @@ def _offered(plugin: object, sort: str, base: type | None) -> dict[str, Any]:
         manager.check_pending()
     except pluggy.PluginValidationError as error:
         raise StreamsceneError(str(error).partition(" in plugin ")[0]) from error
-    answers = getattr(manager.hook, f"streamscene_{sort}s")()
+    answers = getattr(manager.hook, f"streamscene_{category}s")()
     offered = {name: thing for answer in answers for name, thing in answer.items()}
     for name, thing in offered.items():
         if not (isinstance(name, str) and name and "." not in name):
-            raise StreamsceneError(f"{name!r} cannot name a {sort}: give it a name with no '.'")
+            raise StreamsceneError(f"{name!r} cannot name a {category}: give it a name with no '.'")
         if base and not (isinstance(thing, type) and issubclass(thing, base)):
             raise StreamsceneError(f"{name!r} is not a subclass of streamscene.{base.__name__}")
         if not callable(thing):

@@ -26,13 +26,13 @@ def configure(name: str, model: type[Config], values: Mapping[str, Any]) -> Conf
     except pydantic.ValidationError as error:
         # A misspelt key is also a missing one, and the misspelling says more.
         first = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
-        place = ".".join(map(str, (name, *first["loc"])))
+        path = ".".join(map(str, (name, *first["loc"])))
         reason = first["msg"].removeprefix("Value error, ")
         if first["type"] == "extra_forbidden":
             hint = f"; {suggest(str(first['loc'][0]), model.model_fields)}" if len(first["loc"]) == 1 else ""
             reason = f"no such setting{hint}"
         elif first["type"] != "value_error":
             reason = reason[:1].lower() + reason[1:]
-        raise StreamsceneError(f"{place}: {reason}") from None
+        raise StreamsceneError(f"{path}: {reason}") from None
     except Exception as error:
         raise StreamsceneError(f"{name}: {describe(error)}") from error

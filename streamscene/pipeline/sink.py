@@ -1,4 +1,4 @@
-"""What a sink's author sees."""
+"""The `Sink` base class: at-least-once delivery of events to another system."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
@@ -14,7 +14,7 @@ class Undeliverable(Exception):
 class Sink:
     """Carries the events of all cameras to somewhere else, on a thread of its own.
 
-    When a method raises, the sink is closed and, after a pause, started and given the same event again.
+    When a method raises, the sink is closed and, after a backoff, started and given the same event again.
     """
 
     Config: ClassVar[type[settings.Config]] = settings.Config

@@ -1,4 +1,4 @@
-"""What a stage's author sees."""
+"""The `Stage` base class: one step of a pipeline, wired by the annotations of its `process`."""
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -31,6 +31,8 @@ class Stage:
     process: Callable[..., Any]
     fallbacks: ClassVar[frozenset[type]] = frozenset()
     """The returned types that are used only where neither the source nor another stage gives them."""
+    validate_values: ClassVar[bool] = True
+    """Whether returned `Tracks`, `Order` and `Flows` are made plain and finite before they are published."""
     attachments: ClassVar[Mapping[str, Attachment]] = {}
     """By kind: its events that the monitor page shows as part of the alerts that they cover."""
 
@@ -41,8 +43,8 @@ class Stage:
     """Whether frames are dropped to keep up. Otherwise every run must give the same messages."""
     folder: Path | None
     """The camera's own folder in the state directory, if state is kept."""
-    _outlet: Outbox
-    _besides: list[Beside[Any]]
+    _outbox: Outbox
+    _workers: list[Beside[Any]]
 
     @classmethod
     def requires(cls, config: Any) -> dict[type, str]:
@@ -78,25 +80,25 @@ class Stage:
         A `snapshot` of JPEG bytes is stored as an alert's is, or left out where no state is kept.
         """
         snapshot = data.pop("snapshot") if isinstance(data.get("snapshot"), bytes) else None
-        self._outlet.event(kind, data, snapshot if self.folder else None)
+        self._outbox.event(kind, data, snapshot if self.folder else None)
 
     def publish(self, kind: str, /, **data: Any) -> None:
         """Publish state, which the next message of its kind supersedes."""
-        self._outlet.state(kind, data)
+        self._outbox.state(kind, data)
 
     def draw(self, *shapes: Shape) -> None:
         """Put these on the overlay in place of all that this stage drew before. They stay until then."""
-        self._outlet.state(OVERLAY + self.name, {"shapes": [shape.data() for shape in shapes]})
+        self._outbox.state(OVERLAY + self.name, {"shapes": [shape.data() for shape in shapes]})
 
-    def beside(self, function: Callable[..., T], *, lag: int = 1) -> Beside[T]:
-        """A thread for slow work. In a file, a job's result is taken `lag` frames after it is submitted."""
-        self._besides.append(work := Beside(function, lag, self.live))
+    def beside(self, function: Callable[..., T], *, lag: int = 1, depth: int = 1) -> Beside[T]:
+        """A background worker. In a file, a job's result is taken `lag` frames after it is submitted."""
+        self._workers.append(work := Beside(function, lag, self.live, depth))
         return work
 
-    def _join(self, name: str, config: Any, outbox: Outbox, *, live: bool, folder: Path | None) -> None:
+    def _bind(self, name: str, config: Any, outbox: Outbox, *, live: bool, folder: Path | None) -> None:
         self.name = name
         self.config = config
         self.camera = outbox.camera
         self.live = live
         self.folder = folder
-        self._outlet, self._besides = outbox, []
+        self._outbox, self._workers = outbox, []

@@ -9,14 +9,14 @@ PERIOD_S = 1.0
 SLOW_PERIODS = 3
 
 
-class Stats:
+class StageTimings:
     """Sums over about a second of stream time."""
 
     def __init__(self, stages: Iterable[str]) -> None:
         self.spent_s = dict.fromkeys(stages, 0.0)
         self.slow: str | None = None
         """The stage that took most of the last few periods, in each of which frames were dropped."""
-        self._hogs: deque[str | None] = deque([None], SLOW_PERIODS)
+        self._slowest: deque[str | None] = deque([None], SLOW_PERIODS)
         self._frames = self._dropped = 0
         self._since: float | None = None
         self._clock = perf_counter()
@@ -43,6 +43,6 @@ class Stats:
 
     def _find_slow(self, dropped: int) -> None:
         half_s = (perf_counter() - self._clock) / 2
-        hog = next((name for name, spent_s in self.spent_s.items() if spent_s > half_s), None)
-        self._hogs.append(hog if dropped > self._dropped else None)
-        self._dropped, self.slow = dropped, self._hogs[0] if len(set(self._hogs)) == 1 else None
+        slowest = next((name for name, spent_s in self.spent_s.items() if spent_s > half_s), None)
+        self._slowest.append(slowest if dropped > self._dropped else None)
+        self._dropped, self.slow = dropped, self._slowest[0] if len(set(self._slowest)) == 1 else None

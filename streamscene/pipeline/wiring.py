@@ -1,4 +1,4 @@
-"""What each stage needs and gives, and whether a list of stages can run."""
+"""Dependency injection by type: what each stage needs and gives, and whether a list of stages can run."""
 
 import inspect
 from collections.abc import Sequence, Set
@@ -14,7 +14,7 @@ from streamscene.values.source import Moment
 from streamscene.values.tracks import Tracks
 
 ALWAYS_GIVEN = frozenset({Moment, Events})
-MOST_STAGES = 255
+MAX_STAGES = 255
 
 
 class Need(NamedTuple):
@@ -37,8 +37,6 @@ class Wired:
     returns: tuple[type, ...]
     gives: tuple[type, ...]
     """What it returns, without the fallbacks that another giver overrides."""
-    built_in: bool
-    """The others' values are checked before they are published."""
 
     @classmethod
     def of(cls, name: str, stage: type[Stage]) -> "Wired":
@@ -64,8 +62,7 @@ class Wired:
             else (returned,)
         )
         gives = tuple(_need(name, hint).type for hint in given)
-        built_in = stage.__module__.startswith("streamscene.stages.")
-        return cls(name, stage, tuple(needs), gives, gives, built_in)
+        return cls(name, stage, tuple(needs), gives, gives)
 
     @property
     def always_gives(self) -> set[type]:
@@ -85,9 +82,9 @@ def _need(name: str, hint: Any) -> Need:
 
 def add(stages: Sequence[Wired], new: Wired) -> list[Wired]:
     """Put a stage in place of the giver of the same type, after one whose fallback it overrides, or last."""
-    rivals = [each for each in stages if each.name == new.name or each.always_gives & new.always_gives]
-    if rivals:
-        return [new if each is rivals[0] else each for each in stages if each not in rivals[1:]]
+    replaced = [each for each in stages if each.name == new.name or each.always_gives & new.always_gives]
+    if replaced:
+        return [new if each is replaced[0] else each for each in stages if each not in replaced[1:]]
     for index, each in enumerate(stages):
         if each.stage.fallbacks & new.always_gives:
             return [*stages[: index + 1], new, *stages[index + 1 :]]
@@ -105,7 +102,7 @@ def without_overridden(stages: Sequence[Wired], source_gives: Set[type]) -> list
     ]
 
 
-def can_spare(stages: Sequence[Wired], absent: Set[str]) -> bool:
+def can_run_without(stages: Sequence[Wired], absent: Set[str]) -> bool:
     """Whether tracks are still given, and any stage runs, without these and the stages that need them."""
     lost: set[type] = set()
     running = False
@@ -120,8 +117,8 @@ def can_spare(stages: Sequence[Wired], absent: Set[str]) -> bool:
 
 def check(stages: Sequence[Wired], source_gives: Set[type]) -> None:
     """Raise unless each type has one giver and each stage comes after the givers it needs."""
-    if len(stages) > MOST_STAGES:
-        raise StreamsceneError(f"a camera runs at most {MOST_STAGES} stages")
+    if len(stages) > MAX_STAGES:
+        raise StreamsceneError(f"a camera runs at most {MAX_STAGES} stages")
     givers = dict.fromkeys(source_gives | ALWAYS_GIVEN, "the source")
     ready = set(givers)
     for index, each in enumerate(stages):

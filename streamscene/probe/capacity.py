@@ -12,8 +12,8 @@ from streamscene.probe.capture import Capture
 from streamscene.probe.measurements import MAX_PASS_S, Measurements
 from streamscene.service.process import freeze_gc
 from streamscene.sources.arrays import Arrays
-from streamscene.sources.backlog import MOST_ITEMS
-from streamscene.sources.pictures import Pictures
+from streamscene.sources.ffmpeg.frames import SampleMaker
+from streamscene.sources.live.buffering import MAX_QUEUE_ITEMS
 
 # Live, each frame finds the caches cold, wakes two threads and passes through the main process.
 LIVE_FACTOR = 1.8
@@ -42,7 +42,7 @@ def estimate(taken: Capture, measurements: Measurements) -> Capacity:
     # Libraries are in memory once for all processes.
     private = memory.rss - getattr(memory, "shared", 0)
     captured = sum(each.packet.size for each in taken.arrivals)
-    waiting_frames = MOST_ITEMS * measurements.width * measurements.height * 3 // 2
+    waiting_frames = MAX_QUEUE_ITEMS * measurements.width * measurements.height * 3 // 2
     each_bytes, free = private - captured + waiting_frames, machine.free_memory() + private
     return plan(
         cpu_s + taken.receiving_cpu_s, measurements.fps, each_bytes, machine.cores(), free, most_objects
@@ -63,7 +63,7 @@ def plan(cpu_s: float, fps: float, each_bytes: int, cores: float, free: int, mos
 
 def _run(taken: Capture, fps: float) -> tuple[float, int]:
     """The CPU time of a frame, and the most objects in one."""
-    pipeline, pictures = Pipeline(Arrays((), fps), camera="probe"), Pictures()
+    pipeline, pictures = Pipeline(Arrays((), fps), camera="probe"), SampleMaker()
     pipeline.start()
     freeze_gc()
     clocks, number, most_objects, deadline = [process_time()], 0, 0, monotonic() + MAX_PASS_S

@@ -16,17 +16,24 @@ from av.video.stream import VideoStream
 from streamscene.sources.addresses import (
     DEVICE,
     URL,
-    Address,
+    SourceAddress,
     device_address,
     file_address,
     missing_file_shown,
     url_address,
 )
-from streamscene.sources.clock import frame_interval_s
-from streamscene.sources.containers import NO_ANSWER, Unreadable, connect, explain, is_finite, video_stream
-from streamscene.sources.decoder import Decoder
-from streamscene.sources.live import CLOSED, SEGMENTED, UNSTAMPED
-from streamscene.sources.video import Decoding
+from streamscene.sources.ffmpeg.containers import (
+    NO_ANSWER,
+    Unreadable,
+    connect,
+    explain,
+    is_finite,
+    video_stream,
+)
+from streamscene.sources.ffmpeg.decoder import Decoder
+from streamscene.sources.ffmpeg.timestamps import frame_interval_s
+from streamscene.sources.ffmpeg.video_file import FileDecoder
+from streamscene.sources.live.camera import CLOSED, SEGMENTED, UNSTAMPED
 from streamscene.values.errors import StreamsceneError
 
 KEY_FRAME_WAIT_S = 20.0
@@ -71,7 +78,7 @@ class Capture:
             yield arrival, pictures
 
 
-def locate(spec: str) -> Address:
+def locate(spec: str) -> SourceAddress:
     if os.path.isfile(spec):  # noqa: PTH113 (Path.is_file raises on a long name, and repeats it)
         return file_address(Path(spec))
     if DEVICE.fullmatch(spec):
@@ -84,7 +91,7 @@ def locate(spec: str) -> Address:
     raise StreamsceneError(f"{shown}: no such file, and no URL that starts with rtsp:// or http://")
 
 
-def capture(address: Address, seconds: float) -> Capture:
+def capture(address: SourceAddress, seconds: float) -> Capture:
     """Connect once, and take that many seconds from the first key frame on. It raises `Unreadable`."""
     del address.targets[1:]  # A second reading of the password would be a second login.
     # Asked for video alone, a server that has only sound answers with an error that could mean anything.
@@ -119,7 +126,7 @@ def _receive(
     stream: VideoStream,
     start: float,
     seconds: float,
-    address: Address,
+    address: SourceAddress,
 ) -> None:
     unit_s, interval_s = float(stream.time_base or 0), frame_interval_s(stream)
     by_dts = container.format.name == "avi"  # Its presentation times are made up.
@@ -159,10 +166,10 @@ def _receive(
         taken.broke_off = _early_end(address)
 
 
-def _early_end(address: Address) -> str | None:
+def _early_end(address: SourceAddress) -> str | None:
     """What a run would say of a file's end. To FFmpeg most cut files end normally."""
     with connect(address) as container:
-        decoding = Decoding(container, video_stream(container), None, exact=True)
+        decoding = FileDecoder(container, video_stream(container), None, exact=True)
         deque(decoding, 0)
         try:
             decoding.check_end()

@@ -11,10 +11,10 @@ from urllib.parse import urlsplit
 
 from streamscene.probe.capacity import Capacity
 from streamscene.probe.measurements import NO_DATA, NO_KEY_FRAME, NO_PICTURE, STILL, TOO_FEW, Measurements
-from streamscene.sources.addresses import OPEN_TIMEOUT_S, URL, Address
-from streamscene.sources.backlog import MOST_WAIT_S
-from streamscene.sources.containers import NO_ANSWER, Refused, Unreadable
-from streamscene.sources.live import CLOSED
+from streamscene.sources.addresses import OPEN_TIMEOUT_S, URL, SourceAddress
+from streamscene.sources.ffmpeg.containers import NO_ANSWER, LoginRefused, Unreadable
+from streamscene.sources.live.buffering import MAX_QUEUE_DELAY_S
+from streamscene.sources.live.camera import CLOSED
 
 MAX_KEY_FRAME_S = 4.5
 MIN_FPS = 4.5
@@ -89,9 +89,9 @@ FAILURES = {
 }
 
 
-def of_failure(error: Unreadable, address: Address, encoded: bool) -> Finding:
+def of_failure(error: Unreadable, address: SourceAddress, encoded: bool) -> Finding:
     """`encoded` says that the password can be read in two ways."""
-    if isinstance(error, Refused):
+    if isinstance(error, LoginRefused):
         mend = "Check both, and that this user may view video. Several wrong tries lock some cameras."
         both = " Only one reading of the % in it was tried: write a real % as %25." * encoded
         return Finding("fault", "login", "The user name or password is missing or wrong.", mend + both)
@@ -181,7 +181,7 @@ def _of_delay(stream: Measurements) -> Iterator[Finding]:
             f"Each second brings {stream.pace:.2f} s of video.",
             "If the network is slow, lower the bit rate. Otherwise the camera's clock is wrong: restart it.",
         )
-    if stream.jitter_s and stream.jitter_s > MOST_WAIT_S:
+    if stream.jitter_s and stream.jitter_s > MAX_QUEUE_DELAY_S:
         yield Finding(
             "warning",
             "jitter",
@@ -193,7 +193,7 @@ def _of_delay(stream: Measurements) -> Iterator[Finding]:
         yield Finding("warning", "slow_answer", problem, SLOTS)
 
 
-def _unknown_host(address: Address) -> bool:
+def _unknown_host(address: SourceAddress) -> bool:
     """FFmpeg calls that an I/O error, like much else."""
     if URL.fullmatch(address.shown):
         try:

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamscene.probe.capture import Capture
-from streamscene.sources.clock import DEFAULT_FPS
-from streamscene.sources.containers import Unreadable
-from streamscene.sources.pictures import Pictures
+from streamscene.sources.ffmpeg.containers import Unreadable
+from streamscene.sources.ffmpeg.frames import SampleMaker
+from streamscene.values.source import DEFAULT_FPS
 
 # On a machine too slow for the stream, each pass over the frames ends early.
 MAX_PASS_S = 20.0
@@ -143,7 +143,7 @@ def _inspect_pictures(taken: Capture) -> tuple[tuple[int, int], float, int]:
     cut = taken.arrivals[-1] if taken.broke_off else None
     for arrival, pictures in taken.decode():
         if pictures and first is None:
-            moment = Pictures().sample(pictures[0], 0, 0).moment
+            moment = SampleMaker().sample(pictures[0], 0, 0).moment
             first = (moment.width, moment.height), arrival.after_s
         bad = pictures is None or arrival.packet.is_corrupt or any(each.is_corrupt for each in pictures)
         damaged += bad and arrival is not cut

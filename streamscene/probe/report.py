@@ -8,7 +8,7 @@ from streamscene.probe.capacity import Capacity, estimate
 from streamscene.probe.capture import capture, locate
 from streamscene.probe.findings import Finding
 from streamscene.probe.measurements import Measurements, measure
-from streamscene.sources.containers import Unreadable
+from streamscene.sources.ffmpeg.containers import Unreadable
 
 VERSION = 1
 

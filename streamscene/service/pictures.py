@@ -9,7 +9,7 @@ import numpy as np
 from streamscene.values.detections import Background
 from streamscene.values.frame import Frame, Pixels, bgr_of_scaled
 from streamscene.values.packets import Packets
-from streamscene.values.source import Item, Relay, Sample, Source
+from streamscene.values.source import Item, Sample, Source, SourceWrapper
 
 JPEG_QUALITY = 85
 
@@ -40,7 +40,7 @@ class PrivacyMask:
         return value.masked(self._drawn)
 
 
-class Masked(Relay):
+class Masked(SourceWrapper):
     """A source behind a privacy mask. It gives no packets, since they hold the whole picture."""
 
     def __init__(self, source: Source, mask: PrivacyMask) -> None:

@@ -1,4 +1,4 @@
-"""What the user typed, as an Address: what FFmpeg needs, what may be shown, and a default camera name."""
+"""Parsing and redacting a source's URL: what FFmpeg needs, what may be shown, and a default camera name."""
 
 import hashlib
 import re
@@ -12,7 +12,7 @@ from streamscene.values.errors import StreamsceneError
 
 OPEN_TIMEOUT_S = 4.0
 READ_TIMEOUT_S = 5.0
-LONGEST_URL = 2048
+MAX_URL_LENGTH = 2048
 PORTS = {"rtsp": 554, "rtsps": 322, "http": 80, "https": 443}
 INSECURE = "+insecure"
 
@@ -32,16 +32,16 @@ URL = re.compile(
 )
 # A scheme with nothing or only dots after it is advice on how to write one.
 URL_IN_TEXT = re.compile(
-    rf'(?:rtsp|http)s?(?:\+insecure)?://(?![,."]*(?:\s|$))(?:[^\s/:]*:.{{0,{LONGEST_URL}}}@)?\S*', re.I
+    rf'(?:rtsp|http)s?(?:\+insecure)?://(?![,."]*(?:\s|$))(?:[^\s/:]*:.{{0,{MAX_URL_LENGTH}}}@)?\S*', re.I
 )
-PLACE = r"(?P<host>[\w.-]+|\[[\da-f:.]+\])(?::(?P<port>\d{1,5}))?"
+HOST_PORT = r"(?P<host>[\w.-]+|\[[\da-f:.]+\])(?::(?P<port>\d{1,5}))?"
 SECRET_KEY = r"(?:user(?:name)?|usr|login\w*?|pass(?:word|wd)?|pwd?|token|auth\w*?|key|secret|sig\w*?)="
 # A raw password may hold any character, so the login runs to the last @, unless that lies in a parameter.
-SHAPES = [
+URL_PATTERNS = [
     re.compile(shape, re.I | re.S)
     for shape in (
-        rf"(?:(?P<login>.*?)@)??{PLACE}(?P<path>(?=[/?])[^@]*?(?:{SECRET_KEY}|/[\w.]*\?\w+=).*)",
-        rf"(?:(?P<login>[^/:]*(?::.*)?)@)?{PLACE}(?P<path>[/?].*|)",
+        rf"(?:(?P<login>.*?)@)??{HOST_PORT}(?P<path>(?=[/?])[^@]*?(?:{SECRET_KEY}|/[\w.]*\?\w+=).*)",
+        rf"(?:(?P<login>[^/:]*(?::.*)?)@)?{HOST_PORT}(?P<path>[/?].*|)",
     )
 ]
 # The end of a path is shown only if it is a plain word, since some cameras have their secret there.
@@ -50,11 +50,11 @@ DEVICE = re.compile(r"\d{1,2}|/dev/(video\d+|v4l/.+)|video=.+")
 
 
 @dataclass
-class Address:
+class SourceAddress:
     """Where a video is. Only `targets` holds secrets."""
 
     targets: list[str] = field(repr=False)
-    """What FFmpeg opens: two readings where a password may be either raw or encoded, the likelier first."""
+    """What FFmpeg opens: two forms where a password may be either raw or encoded, the likelier first."""
     shown: str
     name: str
     format: str | None = None
@@ -62,7 +62,7 @@ class Address:
     timeout_s: tuple[float, float] | None = None
     """To open, and to read a packet. FFmpeg's own options for this are ignored by some protocols."""
     refusals: int = 0
-    """How often the server has turned the password down."""
+    """How often the server has refused the password."""
 
     def __str__(self) -> str:
         return self.shown
@@ -73,9 +73,9 @@ def safe_name(text: str) -> str:
     return re.sub(r"[^\w.-]+", "-", text).strip("-.") or "camera"
 
 
-def file_address(path: Path) -> Address:
+def file_address(path: Path) -> SourceAddress:
     # Without the prefix FFmpeg takes whatever precedes a colon for a protocol.
-    return Address([f"file:{path.absolute()}"], str(path), safe_name(path.stem))
+    return SourceAddress([f"file:{path.absolute()}"], str(path), safe_name(path.stem))
 
 
 def hide_secrets(text: str) -> str:
@@ -95,7 +95,7 @@ def missing_file_shown(spec: str) -> str:
     return "the source (not shown: it may hold a password)" if re.search(r"(?s):.*@|=", spec) else spec
 
 
-def device_address(spec: str, fps: float | None, size: tuple[int, int] | None) -> Address:
+def device_address(spec: str, fps: float | None, size: tuple[int, int] | None) -> SourceAddress:
     """A number or /dev path on Linux, a number on macOS, and video=NAME on Windows."""
     driver = {"darwin": "avfoundation", "win32": "dshow"}.get(sys.platform, "v4l2")
     target = f"/dev/video{int(spec)}" if spec.isdigit() and driver == "v4l2" else spec
@@ -105,16 +105,16 @@ def device_address(spec: str, fps: float | None, size: tuple[int, int] | None) -
     if size:
         options["video_size"] = f"{size[0]}x{size[1]}"
     name = safe_name(target.removeprefix("/dev/"))
-    return Address([target], target, name, driver, options, (OPEN_TIMEOUT_S, READ_TIMEOUT_S))
+    return SourceAddress([target], target, name, driver, options, (OPEN_TIMEOUT_S, READ_TIMEOUT_S))
 
 
-def url_address(spec: str) -> Address:
-    if len(spec) > LONGEST_URL:
-        raise StreamsceneError(f"a URL may have at most {LONGEST_URL} characters")
+def url_address(spec: str) -> SourceAddress:
+    if len(spec) > MAX_URL_LENGTH:
+        raise StreamsceneError(f"a URL may have at most {MAX_URL_LENGTH} characters")
     url = URL.fullmatch(spec)
     if not url or (scheme := url["scheme"].lower().removesuffix(INSECURE)) not in PORTS:
         raise StreamsceneError("a URL must start with rtsp://, rtsps://, http:// or https://")
-    parts = SHAPES[0].fullmatch(url["rest"]) or SHAPES[1].fullmatch(url["rest"])
+    parts = URL_PATTERNS[0].fullmatch(url["rest"]) or URL_PATTERNS[1].fullmatch(url["rest"])
     if not parts or not 0 < (port := int(parts["port"] or PORTS[scheme])) < 65536:
         raise StreamsceneError(f"after {scheme}:// the URL must look like user:password@host:port/path")
     if parts["login"] and "@" in parts["path"] and not re.search(SECRET_KEY, parts["path"], re.I):
@@ -130,8 +130,8 @@ def url_address(spec: str) -> Address:
         options["ca_file"] = authorities
 
     word, mark = _path_names(path)
-    return Address(
-        [f"{scheme}://{login}{place}{path}" for login in _readings(parts["login"])],
+    return SourceAddress(
+        [f"{scheme}://{login}{place}{path}" for login in _login_encodings(parts["login"])],
         f"{scheme}://{place}/{'.../' if mark else ''}{word}",
         safe_name("-".join(filter(None, (host, str(port), word, mark)))),
         options=options,
@@ -139,7 +139,7 @@ def url_address(spec: str) -> Address:
     )
 
 
-def _readings(login: str | None) -> list[str]:
+def _login_encodings(login: str | None) -> list[str]:
     """The login in percent-encoding, taken as raw and as already encoded."""
     if not login:
         return [""]

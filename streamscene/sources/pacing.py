@@ -1,29 +1,29 @@
-"""Any source at the speed of its own clock."""
+"""Real-time playback: any source, paced by its own timestamps."""
 
 import math
 from collections.abc import Generator
 from contextlib import closing
 from time import monotonic, sleep
 
-from streamscene.values.source import IDLE_PERIOD_S, Idle, Item, Relay, Sample
+from streamscene.values.source import IDLE_PERIOD_S, Idle, Item, Sample, SourceWrapper
 
-MOST_LAG_S = 0.5
+MAX_LAG_S = 0.5
 
 
 class Schedule:
-    """Ties stream time to the wall clock. Whoever falls far behind goes on from there, and does not race."""
+    """Ties stream time to the wall clock. After a long lag it starts anew, and does not catch up."""
 
     def __init__(self) -> None:
         self._origin = -math.inf
 
     def wait_s(self, time: float) -> float:
         now = monotonic()
-        if now > self._origin + time + MOST_LAG_S:
+        if now > self._origin + time + MAX_LAG_S:
             self._origin = now - time
         return max(0.0, self._origin + time - now)
 
 
-class Paced(Relay):
+class Paced(SourceWrapper):
     """Holds each sample until its time has come. It drops none, so the results are those of a fast run."""
 
     def read(self) -> Generator[Item, None, None]:

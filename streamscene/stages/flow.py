@@ -23,7 +23,7 @@ from streamscene.pipeline.stage import Config, Previous, Stage
 from streamscene.stages.flow_events import Reporter
 from streamscene.values.flows import Flows, Passage, Passages, Routes
 from streamscene.values.frame import Frame
-from streamscene.values.messages import Events, Message, says_new_view
+from streamscene.values.messages import Events, Message, is_new_view
 from streamscene.values.source import Moment
 from streamscene.values.tracks import Tracks
 
@@ -51,6 +51,8 @@ NO_FLOWS = Flows(
 
 class FlowStage(Stage):
     """Says which flow each track follows and where it will be, and reports odd movement."""
+
+    validate_values = False
 
     class Config(Config):
         horizon_s: float = Field(2.0, gt=0, le=600)
@@ -98,7 +100,7 @@ class FlowStage(Stage):
             if routes.trusted != self._routes.trusted:
                 self._trails["evidence"] = 0
             self._adopt(routes)
-        if events and any(map(says_new_view, events)):
+        if events and any(map(is_new_view, events)):
             self._trails["due"] = self._trails["peak"] = 0
             self._trails["evidence"] = 0
             self._shimmer = Shimmer()

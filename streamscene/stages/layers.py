@@ -11,7 +11,7 @@ from streamscene.models.layers.overlaps import intersecting
 from streamscene.pipeline.stage import Previous, Stage
 from streamscene.values.detections import Detections, Foreground
 from streamscene.values.frame import Frame
-from streamscene.values.layers import MIN_UPDATE_INTERVAL_S, Layers, Update
+from streamscene.values.layers import MIN_UPDATE_INTERVAL_S, Layers, LayerUpdate
 from streamscene.values.order import Order
 from streamscene.values.source import Moment
 from streamscene.values.tracks import Tracks
@@ -74,7 +74,7 @@ class LayersStage(Stage):
             cells.mask,
             cells.template,
             cells.variance,
-            Update(before, picture, boxes, foreground, others),
+            LayerUpdate(before, picture, boxes, foreground, others),
         )
 
     def _foreground(self, picture: Byte3, boxes: Float2, time_s: float) -> Byte2:

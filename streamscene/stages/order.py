@@ -26,6 +26,8 @@ NO_PAIRS = np.empty((0, 2), np.int64)
 class OrderStage(Stage):
     """Works out the depth order of the objects that overlap."""
 
+    validate_values = False
+
     class Config(Config):
         ground_prior: float = Field(1.0, ge=0, le=100)
         """The weight of the prior that lower feet and larger boxes are nearer. 0 turns it off."""

@@ -22,7 +22,7 @@ from streamscene.stages.flow_events import Reporter
 from streamscene.stages.flow_gallery import Gallery
 from streamscene.stages.flow_replay import replay, unpassed
 from streamscene.values.flows import FlowField, Passage, Passages, Routes
-from streamscene.values.messages import Events, Message, says_new_view
+from streamscene.values.messages import Events, Message, is_new_view
 from streamscene.values.source import Moment
 
 STATE_VERSION = 1
@@ -38,6 +38,8 @@ MAX_HELD = 2_000
 
 class PhasesStage(Stage):
     """Learns the scene's flows, and counts each finished track on one."""
+
+    validate_values = False
 
     class Config(Config):
         phase_s: float = Field(60.0, gt=0)
@@ -125,7 +127,7 @@ class PhasesStage(Stage):
                 self._begin(self._shape, self._gallery.epoch + 1, self._register.next_id)
             elif kind == "flow.born":
                 self._resize(tuple(data["size"]))
-            elif says_new_view(event):
+            elif is_new_view(event):
                 self._doubt(self._size)
             replay(self._register, event)
         self._gallery.rehang(self._register.living)
@@ -165,7 +167,7 @@ class PhasesStage(Stage):
         self._size = size
 
     def _follow_view(self, events: Events) -> None:
-        if any(map(says_new_view, events)):
+        if any(map(is_new_view, events)):
             held = [*self._held, *(each for each in self._passages.finished if each.away)]
             self._held = deque()
             self._passages.finished[:] = [each for each in self._passages.finished if not each.away]

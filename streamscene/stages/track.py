@@ -26,7 +26,7 @@ from streamscene.values.detections import Detections, Foreground
 from streamscene.values.flows import Flows
 from streamscene.values.frame import ANALYSIS_PIXELS, Frame, Pixels
 from streamscene.values.layers import Layers
-from streamscene.values.messages import Message, says_new_view
+from streamscene.values.messages import Message, is_new_view
 from streamscene.values.order import Order
 from streamscene.values.source import Moment
 from streamscene.values.tracks import Tracks
@@ -50,6 +50,8 @@ log = logging.getLogger(__name__)
 
 class TrackStage(stage.Stage):
     """Keeps each object's identity from frame to frame, through occlusion."""
+
+    validate_values = False
 
     class Config(stage.Config):
         labels: Words = ()
@@ -173,7 +175,7 @@ class TrackStage(stage.Stage):
                 left_open.discard(event["data"]["track"])
             elif event["kind"] == "journal.gap":
                 self._next_id += event["data"]["lost"]
-            elif says_new_view(event):
+            elif is_new_view(event):
                 self._home_state = self._tamper.home = None
                 self._tamper.left_home = False
             elif event["kind"] == "camera.changed" and "home" in event["data"]:

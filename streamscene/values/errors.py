@@ -1,5 +1,5 @@
-"""The error that users can mend."""
+"""The error for bad input or set-up."""
 
 
 class StreamsceneError(Exception):
-    """Bad input or set-up. Its text is one line that names the place and the mend."""
+    """Its text is one line that says where the fault is and how to fix it."""

@@ -24,7 +24,7 @@ class Layers:
     """(n, 3, rows, columns): its YUV colour there."""
     variance: NDArray[np.float32]
     """(n, rows, columns): the expected squared error of the template's luma in the next frame."""
-    update: "Update | None" = None
+    update: "LayerUpdate | None" = None
     """What went into this frame's update."""
 
     def __len__(self) -> int:
@@ -32,7 +32,7 @@ class Layers:
 
 
 @dataclass(slots=True)
-class Update:
+class LayerUpdate:
     """A picture, and the layers before their update with it: only those can be tested against it."""
 
     before: Layers

@@ -1,4 +1,4 @@
-"""What a pipeline says."""
+"""The messages that a pipeline publishes."""
 
 from typing import Any, ClassVar, NotRequired, TypedDict
 
@@ -33,6 +33,6 @@ class Published:
         raise NotImplementedError
 
 
-def says_new_view(event: Message) -> bool:
+def is_new_view(event: Message) -> bool:
     """Whether the camera has been turned for good, so that what was learned of the scene may not hold."""
     return event["kind"] == "camera.changed" and event["data"].get("reason") == "new_view"

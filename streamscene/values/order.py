@@ -1,4 +1,4 @@
-"""Who is in front of whom."""
+"""The depth order of overlapping tracks."""
 
 from dataclasses import dataclass
 from typing import Any, ClassVar

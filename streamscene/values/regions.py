@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-MOST_CORNERS = 200
-MOST_RINGS = 25
+MAX_CORNERS = 200
+MAX_RINGS = 25
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,11 +41,11 @@ class Regions:
         # Through the corners of the pixels, so that neighbours meet and the picture's edge is reached.
         corners = inside[:-1, :-1] | inside[:-1, 1:] | inside[1:, :-1] | inside[1:, 1:]
         exact = cv2.findContours(corners.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
-        exact = sorted(exact, key=cv2.contourArea, reverse=True)[:MOST_RINGS]
+        exact = sorted(exact, key=cv2.contourArea, reverse=True)[:MAX_RINGS]
         tolerance, size = 0.9, np.array(self.labels.shape[::-1], float)
         while True:
             rings = [cv2.approxPolyDP(ring, tolerance, True).reshape(-1, 2) for ring in exact]
-            if sum(map(len, rings)) <= MOST_CORNERS:
+            if sum(map(len, rings)) <= MAX_CORNERS:
                 return [_onto_edges(ring, size, tolerance) for ring in rings if len(ring) >= 3]
             tolerance *= 1.3
 

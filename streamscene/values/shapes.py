@@ -8,14 +8,14 @@ from typing import Any, Literal
 
 OVERLAY = "overlay."
 """A stage's shapes are the state message of this kind, followed by its name."""
-MOST_POINTS = 1_000
+MAX_POINTS = 1_000
 
 _POINTS = {
     "point": range(1, 2),
     "box": range(2, 3),
-    "line": range(2, MOST_POINTS + 1),
-    "arrow": range(2, MOST_POINTS + 1),
-    "polygon": range(3, MOST_POINTS + 1),
+    "line": range(2, MAX_POINTS + 1),
+    "arrow": range(2, MAX_POINTS + 1),
+    "polygon": range(3, MAX_POINTS + 1),
 }
 _COLOUR = re.compile(r"#[0-9a-fA-F]{6}")
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 
 class Moment(NamedTuple):
-    """Where a frame stands in its stream. Every source gives one, with or without pixels."""
+    """A frame's number, time and size. Every source gives one, with or without pixels."""
 
     frame: int
     time: float
@@ -38,6 +38,7 @@ class Idle(NamedTuple):
 Item = Sample | Link | Idle
 
 IDLE_PERIOD_S = 0.2
+DEFAULT_FPS = 25.0
 
 
 class Source(ABC):
@@ -63,7 +64,7 @@ class Source(ABC):
         """Yield the stream. Closing the generator releases whatever it opened."""
 
 
-class Relay(Source):
+class SourceWrapper(Source):
     """A source that passes on another's stream, with changes."""
 
     def __init__(self, source: Source) -> None:

@@ -3,7 +3,7 @@ import threading
 import pytest
 
 import streamscene as ss
-from streamscene.pipeline.beside import STUCK_S
+from streamscene.pipeline.beside import JOB_TIMEOUT_S
 from tests.pipeline.test_loop import Items, frame, said
 from tests.running import eventually
 
@@ -24,10 +24,10 @@ def slow(function, lag):
     return Slow
 
 
-@pytest.mark.parametrize(("lag", "begun"), [(0, range(7)), (1, range(6)), (3, (0, 3))])
-def test_in_a_file_a_result_comes_exactly_at_its_lag_and_says_its_frame(lag, begun):
+@pytest.mark.parametrize(("lag", "started"), [(0, range(7)), (1, range(6)), (3, (0, 3))])
+def test_in_a_file_a_result_comes_exactly_at_its_lag_and_says_its_frame(lag, started):
     heard = said(*map(frame, range(7)), stages=[slow(str, lag)])
-    assert heard == [("done", str(number), number, number + lag) for number in begun]
+    assert heard == [("done", str(number), number, number + lag) for number in started]
     assert not [thread for thread in threading.enumerate() if thread.name == "beside"]
 
 
@@ -51,7 +51,16 @@ def test_a_live_camera_never_waits_and_a_stuck_job_is_named():
         return [each["data"] for each in pipeline.step(frame(number)) if "seq" in each]
 
     assert not any(map(events, range(10)))
-    assert "has not come back" in events(round(2 * STUCK_S) + 1)[0]["reason"]
+    assert "has not come back" in events(round(2 * JOB_TIMEOUT_S) + 1)[0]["reason"]
     gate.set()
     assert eventually(lambda: events(200)) == [{"value": True, "of": 0, "at": 200}]
     pipeline.close()
+
+
+def test_a_deeper_queue_gives_its_results_in_order_and_can_be_drained():
+    work, moments = ss.Beside(lambda number: 6 // number, 2, False, 3), [frame(n).moment for n in range(4)]
+    assert [work.submit(*each) for each in zip(moments, (1, 0, 2, 3), strict=True)] == [True] * 3 + [False]
+    assert work.take(moments[1]) is None
+    assert work.take(moments[2]) == ss.Done(6, moments[0]) and not work.busy
+    assert work.drain() == [ss.Done(3, moments[2])]
+    work.close()

@@ -7,7 +7,7 @@ import pytest
 from streamscene.probe import findings
 from streamscene.probe.measurements import Measurements, rate_of, timing_of
 from streamscene.sources.addresses import url_address
-from streamscene.sources.containers import Unreadable
+from streamscene.sources.ffmpeg.containers import Unreadable
 
 SOUND = Measurements(
     live=True,

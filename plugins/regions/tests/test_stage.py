@@ -147,7 +147,7 @@ def test_a_dark_picture_is_not_divided_until_there_is_light(street):
 def test_a_live_camera_goes_on_while_it_waits_and_finds_what_a_file_does(first, street):
     pipeline, step = started(street[0], live=True)
     assert step(6) == []
-    while not pipeline.stages["regionsstage"]._work._errand.begun:
+    while not pipeline.stages["regionsstage"]._work._call.started:
         time.sleep(0.01)
     assert step(1_000) == []  # 100 s of the camera's time, which is past the patience of `Beside`
     deadline = time.monotonic() + 120

@@ -174,6 +174,6 @@ class StageCircuitBreaker:
         name = self._stages[place - 1].name
         self._strikes = [each for each in self._strikes if now - each[1] < STRIKES_WITHIN_S] + [(name, now)]
         count = sum(each == name for each, _ in self._strikes)
-        if count >= STRIKES and wiring.can_spare(self._stages, {name, *self.left_out}):
+        if count >= STRIKES and wiring.can_run_without(self._stages, {name, *self.left_out}):
             self.left_out.append(name)
         return name, count

@@ -1,4 +1,4 @@
-"""A made-up road junction whose every track, route and occlusion is known."""
+"""A synthetic road junction whose every track, route and occlusion is known."""
 
 from streamscene.sources.synthetic.junction import Junction
 from streamscene.sources.synthetic.truth import Passage, Truth

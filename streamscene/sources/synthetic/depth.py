@@ -1,4 +1,4 @@
-"""Who hides whom, from where things stand on the ground."""
+"""The true depth order, by separating planes between footprints on the ground."""
 
 import math
 from collections.abc import Sequence

@@ -6,7 +6,7 @@ from functools import cache, partial
 
 import numpy as np
 
-from streamscene.sources.synthetic.mesh import Builder, Mesh, patch, ring
+from streamscene.sources.synthetic.mesh import Builder, Polyhedron, patch, ring
 from streamscene.sources.synthetic.view import Floats
 
 
@@ -64,7 +64,7 @@ def contrasting_palette(other: Floats, rng: np.random.Generator) -> Floats:
 
 
 @cache
-def figure(name: str) -> Mesh:
+def figure(name: str) -> Polyhedron:
     """Its footprint's middle is the origin. A trailer's hitch is at its footprint's front."""
     builds: dict[str, Callable[[Builder], None]] = {
         "car": _saloon,

@@ -8,7 +8,7 @@ import numpy as np
 from streamscene.sources.synthetic.figures import bgr
 from streamscene.sources.synthetic.roads import CROSSING_M, KERB_M, PAVEMENT_M, STOP_LINE_M
 from streamscene.sources.synthetic.sketch import Sketch, disc, slab
-from streamscene.sources.synthetic.view import Floats, View
+from streamscene.sources.synthetic.view import Floats, Projection
 from streamscene.values.frame import Pixels
 
 _ASPHALT, _MARKING, _PAVING, _GRASS = bgr("686b70"), bgr("e6e4da"), bgr("bdb6a8"), bgr("6c9a45")
@@ -18,7 +18,7 @@ _FAR_M = 110.0
 _TILE_M = 0.925
 
 
-def ground(view: View) -> Pixels:
+def ground(view: Projection) -> Pixels:
     rng = np.random.default_rng(0)
     sketch = Sketch(view)
     sketch.canvas[:] = (*_ASPHALT, 255)
@@ -83,7 +83,7 @@ def _flower_bed(sketch: Sketch, x: float, y: float, radius: float, rng: np.rando
         sketch.ball(point, colours[index % 6], 0.06)
 
 
-def _weathered(picture: Pixels, view: View, rng: np.random.Generator) -> Pixels:
+def _weathered(picture: Pixels, view: Projection, rng: np.random.Generator) -> Pixels:
     """Stains and grain that shrink with distance, strongest on the grass."""
     side, texel_m = 768, 0.07
     stains = np.zeros((side, side), np.float32)

@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamscene.sources.synthetic.painter import painter
+from streamscene.sources.synthetic.projected_actor import ProjectedActor
 from streamscene.sources.synthetic.roads import WRONG_WAY
-from streamscene.sources.synthetic.takes import Take
 from streamscene.sources.synthetic.traffic import Timetable, actors
 from streamscene.sources.synthetic.truth import Passage, Truth
-from streamscene.sources.synthetic.view import FULL_SIZE, View
+from streamscene.sources.synthetic.view import FULL_SIZE, Projection
 from streamscene.values.detections import Detections
 from streamscene.values.errors import StreamsceneError
 from streamscene.values.frame import Frame, Pixels
@@ -111,37 +111,37 @@ class Junction(Source):
 
     def truths(self) -> Iterator[Truth]:
         """The truth of each frame."""
-        coming = self._takes()
-        due, takes, counted = next(coming), list[Take](), list[Take]()
+        coming = self._projected()
+        due, present, counted = next(coming), list[ProjectedActor](), list[ProjectedActor]()
         for frame in islice(count(), self.length):
             while due.frames.start <= frame:
-                takes, due = [*takes, due], next(coming)
-            takes = [take for take in takes if frame in take.frames]
-            ended = [take.id for take in counted if frame not in take.counted]
-            counted = [take for take in takes if frame in take.counted]
-            rows = np.array([take.rows[frame - take.frames.start] for take in counted]).reshape(-1, 6)
+                present, due = [*present, due], next(coming)
+            present = [each for each in present if frame in each.frames]
+            ended = [each.id for each in counted if frame not in each.counted]
+            counted = [each for each in present if frame in each.counted]
+            rows = np.array([each.rows[frame - each.frames.start] for each in counted]).reshape(-1, 6)
             yield Truth(
                 Moment(frame, frame / self.fps, *self.size),
-                np.array([take.id for take in counted], np.int64),
+                np.array([each.id for each in counted], np.int64),
                 rows[:, :4].copy(),
                 rows[:, 4:].copy(),
-                [take.actor.label for take in counted],
-                [take.actor.route.name for take in counted],
+                [each.actor.label for each in counted],
+                [each.actor.route.name for each in counted],
                 np.array(ended, np.int64),
-                takes,
+                present,
                 self.night,
             )
 
     def passages(self) -> Iterator[Passage]:
         """Everyone who comes into the picture, in rising order of id."""
         end = math.inf if self.length is None else self.length
-        for take in self._takes():
-            if take.frames.start >= end:
+        for each in self._projected():
+            if each.frames.start >= end:
                 return
-            if take.counted and take.counted.start < end:
-                route, first, stop = take.actor.route.name, take.counted.start, take.counted.stop
+            if each.counted and each.counted.start < end:
+                route, first, stop = each.actor.route.name, each.counted.start, each.counted.stop
                 last = int(min(stop, end)) - 1
-                yield Passage(take.id, take.actor.label, route, route == WRONG_WAY, first, last, stop < end)
+                yield Passage(each.id, each.actor.label, route, route == WRONG_WAY, first, last, stop < end)
 
     def picture(self, truth: Truth) -> Pixels:
         """(height, width, 3) BGR: a frame as the camera gives it, with sensor noise."""
@@ -157,10 +157,10 @@ class Junction(Source):
         """(height, width, 3) BGR, read-only: the junction with nobody in it."""
         return painter(*self.size, self.night).backdrop
 
-    def _takes(self) -> Iterator[Take]:
-        view = View.of(*self.size)
+    def _projected(self) -> Iterator[ProjectedActor]:
+        view = Projection.of(*self.size)
         for id, actor in enumerate(actors(self.seed, self._timetable), 1):
-            yield Take(id, actor, view, self.fps)
+            yield ProjectedActor(id, actor, view, self.fps)
 
     @cached_property
     def _grain(self) -> NDArray[np.uint8]:

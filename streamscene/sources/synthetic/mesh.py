@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from streamscene.sources.synthetic.view import Floats
 
 
-class Mesh(NamedTuple):
+class Polyhedron(NamedTuple):
     points: Floats
     """(v, 5): x, y, z, 1, and how far forward the point swings at full stride. Faces share no points."""
     spans: list[slice]
@@ -79,7 +79,7 @@ class Builder:
         self.face(rings[-1], paints[-1])
         return bands
 
-    def mesh(self) -> Mesh:
+    def mesh(self) -> Polyhedron:
         faces, paints, anchors = zip(*self._faces, strict=True)
         corners = np.array([face[[0, len(face) // 4, len(face) // 2, -1], :3] for face in faces])
         normals = np.cross(corners[:, 2] - corners[:, 0], corners[:, 3] - corners[:, 1])
@@ -87,7 +87,7 @@ class Builder:
         ends = np.cumsum([0, *map(len, faces)]).tolist()
         points = np.concatenate(faces)
         reach = np.abs(points[:, :2]) + np.abs(points[:, 4:]) * [1, 0]
-        return Mesh(
+        return Polyhedron(
             points,
             [slice(*span) for span in pairwise(ends)],
             normals,

@@ -13,7 +13,7 @@ from streamscene.sources.synthetic.placed import Placed
 from streamscene.sources.synthetic.props import LAMP_GLOBES
 from streamscene.sources.synthetic.sketch import slab
 from streamscene.sources.synthetic.sprites import Sprite, darken
-from streamscene.sources.synthetic.view import EYE, Floats, View
+from streamscene.sources.synthetic.view import EYE, Floats, Projection
 from streamscene.values.frame import Pixels
 
 # All chosen by eye. Light is BGR, as a share of daylight.
@@ -38,7 +38,7 @@ _LAMP_SPLAY = 0.7
 
 
 class Night:
-    def __init__(self, view: View, ground: Pixels) -> None:
+    def __init__(self, view: Projection, ground: Pixels) -> None:
         """The ground is as by day, and black where something stands in front of it."""
         self._view = view
         self._in_beam = np.asarray(cv2.transform(ground, np.diag(_BEAM_LIGHT)), np.uint8)
@@ -127,7 +127,7 @@ def _irradiance(x: Floats, y: Floats) -> Floats:
     return np.asarray(sum((1 + ((x - a) ** 2 + (y - b) ** 2) / z**2) ** -2.5 for a, b, z in LAMP_GLOBES))
 
 
-def _light_map(view: View, height_m: float, share: float) -> Pixels:
+def _light_map(view: Projection, height_m: float, share: float) -> Pixels:
     """(height, width, 3): the light on a level plane, where 255 is daylight. It is smooth, so made coarse."""
     plane = view.matrix[:, [0, 1, 3]] + np.outer(view.matrix[:, 2], (0, 0, height_m))
     u, v = np.meshgrid(*((np.arange(256) + 0.5) * side / 256 for side in (view.width, view.height)))

@@ -1,4 +1,4 @@
-"""Puts the traffic into the picture of the empty junction."""
+"""The renderer: composites the traffic into the picture of the empty junction."""
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -14,7 +14,7 @@ from streamscene.sources.synthetic.placed import Placed
 from streamscene.sources.synthetic.props import props
 from streamscene.sources.synthetic.sketch import Sketch
 from streamscene.sources.synthetic.sprites import Sprite, darken, shaded, shadow
-from streamscene.sources.synthetic.view import View
+from streamscene.sources.synthetic.view import Projection
 from streamscene.values.frame import Pixels
 
 OPAQUE = 128
@@ -25,8 +25,8 @@ _AREA_SIDE_PX = 400
 """The size at which a cropped sprite is drawn again in whole, to find its area."""
 
 
-class Painter:
-    def __init__(self, view: View, night: bool) -> None:
+class SceneRenderer:
+    def __init__(self, view: Projection, night: bool) -> None:
         self._view = view
         shadows, houses = Sketch(view), Sketch(view)
         draw_buildings(houses, shadows)
@@ -108,5 +108,5 @@ class Painter:
 
 
 @lru_cache(maxsize=4)
-def painter(width: int, height: int, night: bool) -> Painter:
-    return Painter(View.of(width, height), night)
+def painter(width: int, height: int, night: bool) -> SceneRenderer:
+    return SceneRenderer(Projection.of(width, height), night)

@@ -10,7 +10,7 @@ from streamscene.sources.synthetic.depth import Footprint
 from streamscene.sources.synthetic.figures import bgr
 from streamscene.sources.synthetic.sketch import Sketch, disc
 from streamscene.sources.synthetic.sprites import Sprite
-from streamscene.sources.synthetic.view import EYE, SUN, Floats, View, cast
+from streamscene.sources.synthetic.view import EYE, SUN, Floats, Projection, cast
 
 _IRON = bgr("27343a")
 _LAMP_FEET = ((4.7, -4.7), (-4.6, 9.0), (-17.0, -4.5), (4.5, 19.0))
@@ -25,7 +25,7 @@ class Prop(NamedTuple):
     sprite: Sprite
 
 
-def props(view: View, shadows: Sketch) -> list[Prop]:
+def props(view: Projection, shadows: Sketch) -> list[Prop]:
     """From back to front. Their shadows are drawn on the sketch."""
     green, lime, rust = (
         partial(_tree, dark=bgr(dark), bright=bgr(bright))

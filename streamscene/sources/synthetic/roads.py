@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamscene.sources.synthetic.view import FULL_SIZE, Floats, View
+from streamscene.sources.synthetic.view import FULL_SIZE, Floats, Projection
 
 KERB_M = 3.7
 """From a road's middle line to its edge."""
@@ -118,7 +118,7 @@ def _course(corners: Sequence[tuple[float, float]]) -> tuple[Floats, Floats, Flo
     slowness = 1 + 7 * _smooth(np.abs(np.gradient(heading)) / _STEP_M, 24.0)
     lengths = np.hypot(np.gradient(x), np.gradient(y))
     distance, effort = np.cumsum(lengths), np.cumsum(lengths * slowness)
-    pixels = View.of(*FULL_SIZE).project(np.column_stack((x, y, np.zeros_like(x))))
+    pixels = Projection.of(*FULL_SIZE).project(np.column_stack((x, y, np.zeros_like(x))))
     seen = np.flatnonzero(((pixels > 0) & (pixels < FULL_SIZE)).all(axis=1))
     run_up = round(_RUN_UP_M / _STEP_M)
     kept = slice(seen[0] - run_up, seen[-1] + run_up)

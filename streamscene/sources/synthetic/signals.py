@@ -1,7 +1,7 @@
 """A fixed-time signal of two phases, and the queues before it.
 
 Each arrival follows those already booked in its lane, and is held at the stop line until it would cross
-on green and clear of every earlier booking. So turning and crossing traffic goes first come, first served.
+on green and clear of every earlier reservation. So turning and crossing go first come, first served.
 """
 
 import math
@@ -11,7 +11,6 @@ from dataclasses import replace
 import numpy as np
 
 from streamscene.sources.synthetic.actor import Actor
-from streamscene.sources.synthetic.bookings import PATIENCE_TICKS, WAIT_TICKS, Booking, clash
 from streamscene.sources.synthetic.following import (
     MAX_BRAKING_M_S2,
     TICK_S,
@@ -20,6 +19,7 @@ from streamscene.sources.synthetic.following import (
     Trajectory,
     drive,
 )
+from streamscene.sources.synthetic.reservations import MAX_WAIT_TICKS, WAIT_TICKS, Reservation, collision
 from streamscene.sources.synthetic.roads import Route
 from streamscene.sources.synthetic.view import Floats
 
@@ -29,11 +29,11 @@ APPROACH_TICKS = 30
 _CLEARANCE_S, _WALKER_CLEARANCE_S = 4.0, 6.0
 """Red for all at the end of each phase: about the time it takes to cross."""
 _HOLD_TICKS = 5
-"""How much longer one waits at the line after a clash."""
+"""How much longer one waits at the line after a collision."""
 _FORK_M = 13.0
 """Past the stop line, where two routes from one lane have parted."""
 _HEADWAY_S = 0.25
-"""Booked before and behind, so that no clash falls between two ticks."""
+"""Booked before and behind, so that no collision falls between two ticks."""
 
 # The lowest and highest values, usual for town traffic. A gap ends within 2 cm of the driver's.
 _CAR = Driver(0.6, 1.3, 2.0, 1.6, 0.3), Driver(1.6, 2.6, MAX_BRAKING_M_S2, 2.4, 1.2)
@@ -56,22 +56,22 @@ class Signal:
         green = half - (_WALKER_CLEARANCE_S if route.on_foot else _CLEARANCE_S)
         return time if into < green else time - into + self._cycle_s
 
-    def book(self, actor: Actor, due: int, bookings: Sequence[Booking]) -> Booking | None:
+    def book(self, actor: Actor, due: int, reservations: Sequence[Reservation]) -> Reservation | None:
         """Give the actor its trajectory and its start, or return None if its lane has no room."""
         ranges = _WALKER if actor.route.on_foot else _HEAVY if actor.is_long or actor.kind == "bus" else _CAR
         driver = Driver(*self._rng.uniform(*ranges).tolist())
         earliest = due - APPROACH_TICKS
-        for tick in range(earliest, earliest + PATIENCE_TICKS + 1, WAIT_TICKS):
-            if planned := self._plan(actor, driver, tick, bookings):
-                actor.trajectory, booking = planned
+        for tick in range(earliest, earliest + MAX_WAIT_TICKS + 1, WAIT_TICKS):
+            if planned := self._plan(actor, driver, tick, reservations):
+                actor.trajectory, reservation = planned
                 actor.start_s = max(due, actor.trajectory.tick_beyond(-actor.run_out_m[0]) - 1) * TICK_S
                 self._last[actor.route.name] = actor
-                return booking
+                return reservation
         return None
 
     def _plan(
-        self, actor: Actor, driver: Driver, tick: int, bookings: Sequence[Booking]
-    ) -> tuple[Trajectory, Booking] | None:
+        self, actor: Actor, driver: Driver, tick: int, reservations: Sequence[Reservation]
+    ) -> tuple[Trajectory, Reservation] | None:
         route, (before, after) = actor.route, actor.run_out_m
         span = -before - APPROACH_TICKS * TICK_S * actor.speed_m_s, float(route.distance_m[-1]) + after
         leaders = self._leaders(actor, driver, tick, span[0])
@@ -87,11 +87,11 @@ class Signal:
             if (green_s := self.next_green_s(route, crossing * TICK_S)) > crossing * TICK_S:
                 release = math.ceil((green_s + driver.reaction_s) / TICK_S)
                 continue
-            booking = _booking(actor, trajectory)
-            if (met := clash(booking, bookings)) is None:
-                return trajectory, booking
+            reservation = _reservation(actor, trajectory)
+            if (met := collision(reservation, reservations)) is None:
+                return trajectory, reservation
             if met < max(release, crossing - _HOLD_TICKS):
-                # The clash is on the approach, as with a wrong-way driver, so waiting longer would not help.
+                # The collision is on the approach, as with a wrong-way driver, so waiting would not help.
                 return None
             release = max(release + _HOLD_TICKS, crossing - _HOLD_TICKS)
 
@@ -120,8 +120,8 @@ def _nearest(obstacles: Sequence[Floats]) -> Floats:
     return nearest
 
 
-def _booking(actor: Actor, trajectory: Trajectory) -> Booking:
+def _reservation(actor: Actor, trajectory: Trajectory) -> Reservation:
     poses = replace(actor, trajectory=trajectory).poses(trajectory.times)
     standing = (0.1, 0.05) if actor.route.on_foot else (0.5, 0.2)
     room = standing + np.outer(trajectory.speed_m_s, (_HEADWAY_S, 0))
-    return Booking(trajectory.tick, poses, actor.half_sizes[:, None] + room)
+    return Reservation(trajectory.tick, poses, actor.half_sizes[:, None] + room)

@@ -5,7 +5,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from streamscene.sources.synthetic.sprites import SHIFT, Sprite, fixed
-from streamscene.sources.synthetic.view import Floats, View
+from streamscene.sources.synthetic.view import Floats, Projection
 
 _FINE_PIXELS = 4_000_000
 
@@ -13,7 +13,7 @@ _FINE_PIXELS = 4_000_000
 class Sketch:
     """A transparent canvas over a box of the picture, finer than the picture where that is small."""
 
-    def __init__(self, view: View, box: tuple[int, int, int, int] | None = None) -> None:
+    def __init__(self, view: Projection, box: tuple[int, int, int, int] | None = None) -> None:
         left, top, right, bottom = box or (0, 0, view.width, view.height)
         self.view, self._origin = view, (left, top)
         self.factor = int(np.clip(np.sqrt(_FINE_PIXELS / (view.width * view.height)), 1, 3))

@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from streamscene.sources.synthetic.mesh import Mesh
-from streamscene.sources.synthetic.view import EYE, SUN, Floats, View, cast
+from streamscene.sources.synthetic.mesh import Polyhedron
+from streamscene.sources.synthetic.view import EYE, SUN, Floats, Projection, cast
 from streamscene.values.frame import Pixels
 
 SHIFT = 4
@@ -28,7 +28,7 @@ Region = tuple[slice, slice]
 
 
 class Solid(NamedTuple):
-    mesh: Mesh
+    mesh: Polyhedron
     placement: Floats
     """(4, 5): from the mesh's points to the world."""
     palette: Floats
@@ -97,7 +97,7 @@ def light(normals: Floats) -> Floats:
     return lit
 
 
-def shaded(view: View, solids: Sequence[Solid], *, cropped: bool = False) -> Sprite:
+def shaded(view: Projection, solids: Sequence[Solid], *, cropped: bool = False) -> Sprite:
     """One picture of solids that come from back to front. Cropped, it ends just outside the view."""
     pixels = [_project(view.matrix @ solid.placement, solid.mesh.points) for solid in solids]
     left, top, width, height = _bounds(np.vstack(pixels), 1, view if cropped else None)
@@ -119,7 +119,7 @@ def _fill(canvas: Pixels, solid: Solid, corners: NDArray[np.int32]) -> None:
         cv2.fillConvexPoly(canvas, corners[mesh.spans[face]], (blue, green, red, 255), cv2.LINE_8, SHIFT)
 
 
-def shadow(view: View, solid: Solid, *, cropped: bool = False) -> Sprite:
+def shadow(view: Projection, solid: Solid, *, cropped: bool = False) -> Sprite:
     mesh, placement, _ = solid
     pixels = _project(view.matrix @ _CAST @ (placement * _SHADOW_SPREAD), mesh.outline)
     blur = 1 + round(_SHADOW_BLUR_M * view.px_per_m(placement[:3, 3]))
@@ -136,7 +136,7 @@ def _project(matrix: Floats, points: Floats) -> Floats:
     return pixels.T
 
 
-def _bounds(pixels: Floats, margin: int, crop: View | None) -> tuple[int, int, int, int]:
+def _bounds(pixels: Floats, margin: int, crop: Projection | None) -> tuple[int, int, int, int]:
     if crop:
         pixels = pixels.clip(0, (crop.width, crop.height))
     left, top = (math.floor(value) - margin for value in pixels.min(axis=0).tolist())

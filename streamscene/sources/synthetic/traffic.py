@@ -1,7 +1,7 @@
 """A gamma renewal process of arrivals, each admitted by reservation.
 
 Each road user books its whole path before it comes into view, and sets off only when that path is clear
-of all earlier bookings. So nobody collides, and the traffic depends on no frame rate.
+of all earlier reservations. So nobody collides, and the traffic depends on no frame rate.
 """
 
 import heapq
@@ -14,9 +14,9 @@ from typing import NamedTuple
 import numpy as np
 
 from streamscene.sources.synthetic.actor import LONG_KINDS, Actor, Body
-from streamscene.sources.synthetic.bookings import PATIENCE_TICKS, WAIT_TICKS, Booking, clash
 from streamscene.sources.synthetic.figures import contrasting_palette, palette
 from streamscene.sources.synthetic.following import TICK_S
+from streamscene.sources.synthetic.reservations import MAX_WAIT_TICKS, WAIT_TICKS, Reservation, collision
 from streamscene.sources.synthetic.roads import DETOUR, WRONG_WAY, Route, routes
 from streamscene.sources.synthetic.signals import APPROACH_TICKS, Signal
 
@@ -46,7 +46,7 @@ def actors(seed: int, timetable: Timetable) -> Iterator[Actor]:
     # Each option has a generator of its own, so that it leaves the other draws as they are.
     rng, long_rng, driver_rng = (np.random.default_rng([seed, stream]) for stream in (0, 4, 5))
     signal = None if timetable.signal_cycle_s is None else Signal(timetable.signal_cycle_s, driver_rng)
-    bookings: list[Booking] = []
+    reservations: list[Reservation] = []
     waiting: list[tuple[float, int, Actor]] = []
     requests = heapq.merge(_ordinary(seed, timetable), _wrong_way(timetable))
     for number, (time, name) in enumerate(requests):
@@ -56,10 +56,10 @@ def actors(seed: int, timetable: Timetable) -> Iterator[Actor]:
         if name != WRONG_WAY and not actor.route.on_foot and long_rng.random() < timetable.long_share:
             actor = _as_long_vehicle(actor, long_rng)
         earliest = tick - APPROACH_TICKS if signal else tick
-        bookings = [booking for booking in bookings if booking.end_tick > earliest]
+        reservations = [reservation for reservation in reservations if reservation.end_tick > earliest]
         book = signal.book if signal and name != WRONG_WAY else _book_without_stopping
-        if booking := book(actor, tick, bookings):
-            bookings.append(booking)
+        if reservation := book(actor, tick, reservations):
+            reservations.append(reservation)
             heapq.heappush(waiting, (actor.start_s, number, actor))
 
 
@@ -106,15 +106,17 @@ def _as_long_vehicle(actor: Actor, rng: np.random.Generator) -> Actor:
     return replace(actor, kind=kind, speed_m_s=speed, bodies=bodies[kind])
 
 
-def _book_without_stopping(actor: Actor, earliest: int, bookings: list[Booking]) -> Booking | None:
+def _book_without_stopping(
+    actor: Actor, earliest: int, reservations: list[Reservation]
+) -> Reservation | None:
     """Give the actor the first start from which its path is clear, or return None if it finds none."""
     poses = actor.poses(np.arange(0, actor.end_s + TICK_S, TICK_S))
     room = np.full((poses.shape[1], 2), (0.5, 0.05) if actor.route.on_foot else (2.5, 0.2))
     half_sizes = actor.half_sizes[:, None] + room
     for tick in count(earliest, WAIT_TICKS):
-        if tick > earliest + PATIENCE_TICKS and actor.route.name != WRONG_WAY:
+        if tick > earliest + MAX_WAIT_TICKS and actor.route.name != WRONG_WAY:
             break
-        if clash(booking := Booking(tick, poses, half_sizes), bookings) is None:
+        if collision(reservation := Reservation(tick, poses, half_sizes), reservations) is None:
             actor.start_s = tick * TICK_S
-            return booking
+            return reservation
     return None

@@ -1,4 +1,4 @@
-"""What really happens in the scene."""
+"""The scene's ground truth."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from streamscene.sources.synthetic.depth import intersecting
 from streamscene.sources.synthetic.painter import OPAQUE, painter
 from streamscene.sources.synthetic.placed import Placed, painting_order
+from streamscene.sources.synthetic.projected_actor import ProjectedActor
 from streamscene.sources.synthetic.roads import WRONG_WAY
-from streamscene.sources.synthetic.takes import Take
 from streamscene.sources.synthetic.view import Floats
 from streamscene.values.detections import Detections
 from streamscene.values.frame import Pixels
@@ -48,7 +48,7 @@ class Truth:
     routes: list[str]
     ended: NDArray[np.int64]
     """The ids that were in the last frame and have left."""
-    _takes: Sequence[Take] = field(repr=False)
+    _projected: Sequence[ProjectedActor] = field(repr=False)
     """Also those at the picture's edge that do not count yet, or any more."""
     _night: bool = field(default=False, repr=False)
 
@@ -93,7 +93,7 @@ class Truth:
 
     @cached_property
     def _painting_order(self) -> list[Placed]:
-        return painting_order([take.placed(self.moment.frame) for take in self._takes])
+        return painting_order([each.placed(self.moment.frame) for each in self._projected])
 
     @cached_property
     def _cover(self) -> tuple[NDArray[np.int64], dict[int, float]]:

@@ -15,7 +15,7 @@ SUN = np.array([-0.42, -0.25, 0.872])
 """The unit vector towards the sun."""
 
 
-class View(NamedTuple):
+class Projection(NamedTuple):
     width: int
     height: int
     matrix: Floats
@@ -23,7 +23,7 @@ class View(NamedTuple):
     focal_px: float
 
     @classmethod
-    def of(cls, width: int, height: int) -> "View":
+    def of(cls, width: int, height: int) -> "Projection":
         """A picture of another shape than `FULL_SIZE` shows a part of the same view, never more."""
         focal = FOCAL_PX * max(width / FULL_SIZE[0], height / FULL_SIZE[1])
         ahead = (TARGET - EYE) / np.linalg.norm(TARGET - EYE)
@@ -32,9 +32,11 @@ class View(NamedTuple):
         lens = np.array([[focal, 0, width / 2], [0, focal, height / 2], [0, 0, 1]])
         return cls(width, height, lens @ np.column_stack((turn, -turn @ EYE)), focal)
 
-    def scaled(self, factor: float) -> "View":
+    def scaled(self, factor: float) -> "Projection":
         matrix = self.matrix * [[factor], [factor], [1]]
-        return View(round(self.width * factor), round(self.height * factor), matrix, self.focal_px * factor)
+        return Projection(
+            round(self.width * factor), round(self.height * factor), matrix, self.focal_px * factor
+        )
 
     def project(self, points: ArrayLike) -> Floats:
         """From (..., 3) metres to (..., 2) pixels."""

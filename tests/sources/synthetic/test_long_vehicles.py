@@ -9,9 +9,9 @@ from streamscene.sources.synthetic import Junction
 from streamscene.sources.synthetic.actor import LONG_KINDS
 from streamscene.sources.synthetic.figures import BODY
 from streamscene.sources.synthetic.painter import painter
-from streamscene.sources.synthetic.takes import Take
+from streamscene.sources.synthetic.projected_actor import ProjectedActor
 from streamscene.sources.synthetic.traffic import Timetable, actors
-from streamscene.sources.synthetic.view import View
+from streamscene.sources.synthetic.view import Projection
 
 SMALL = (256, 192)
 
@@ -46,10 +46,10 @@ def test_a_trailer_has_another_colour_and_stays_hitched_round_bends():
 
 
 def test_long_vehicles_begin_and_end_out_of_view_and_in_front_of_the_camera():
-    view, artist = View.of(*SMALL), painter(*SMALL, False)
+    view, artist = Projection.of(*SMALL), painter(*SMALL, False)
     for user in {(user.bodies[-1].shape, user.route.name): user for user in vehicles(1)}.values():
-        take = Take(1, user, view, 10)
-        for placed in (take.placed(take.frames[0]), take.placed(take.frames[-1])):
+        each = ProjectedActor(1, user, view, 10)
+        for placed in (each.placed(each.frames[0]), each.placed(each.frames[-1])):
             sprite = artist.sprite(placed)
             shared = sprite.within(0, 0, *SMALL)
             assert not shared or not sprite.alpha[shared[1]].any()
@@ -60,7 +60,7 @@ def test_long_vehicles_begin_and_end_out_of_view_and_in_front_of_the_camera():
 def test_one_box_and_one_id_cover_a_vehicle_and_its_trailer():
     whole = set()
     for truth in Junction(fps=0.5, duration_s=120, long_share=1, per_minute=12).truths():
-        kinds = {take.id: take.actor.kind for take in truth._takes}
+        kinds = {each.id: each.actor.kind for each in truth._projected}
         assert (truth.visible <= 1).all()
         for id, box, visible in zip(truth.ids, truth.boxes, truth.visible, strict=True):
             if visible > 0.9 and (box > 0).all() and (box[2:] < (768, 576)).all():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from streamscene.sources.synthetic import Junction
-from streamscene.sources.synthetic.view import View
+from streamscene.sources.synthetic.view import Projection
 
 SIZE = (384, 288)
 
@@ -22,7 +22,9 @@ def test_night_changes_nothing_in_the_truth():
 def test_the_scene_is_dark_but_for_pools_of_street_light():
     day, night = (Junction(size=SIZE, night=night).background().mean(axis=2) for night in (False, True))
     light = night / day
-    below_lamp, far_away = View.of(*SIZE).project([(5.5, -5.0, 0), (1.0, -14.0, 0)]).astype(int)[:, ::-1]
+    below_lamp, far_away = (
+        Projection.of(*SIZE).project([(5.5, -5.0, 0), (1.0, -14.0, 0)]).astype(int)[:, ::-1]
+    )
     assert np.median(light) < 0.25
     assert light[tuple(below_lamp)] > 2.5 * light[tuple(far_away)]
 

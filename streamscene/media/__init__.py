@@ -1,0 +1,1 @@
+"""Picture and MP4 files, for plugins."""

@@ -1,0 +1,1 @@
+"""Demuxing and decoding with FFmpeg, for files and live cameras alike."""

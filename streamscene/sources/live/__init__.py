@@ -1,0 +1,1 @@
+"""Live cameras: the reader thread, frame dropping and reconnects."""

@@ -1,0 +1,1 @@
+"""Detections and tracks from CSV and MOTChallenge text files."""
