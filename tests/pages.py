@@ -127,9 +127,10 @@ def serve_page(tmp_path, monkeypatch):
 def browser():
     from playwright.sync_api import expect, sync_playwright
 
+    chromium = program("chromium")
     expect.set_options(timeout=1000 * PATIENCE_S)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program("chromium"), args=CHROMIUM_FLAGS)
+        yield playwright.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS)
 
 
 @pytest.fixture

@@ -131,6 +131,12 @@ def _settings(port, password):
 
 
 @pytest.fixture(scope="session")
+def mediamtx():
+    """Of the widest scope, so that a test skips before its slow fixtures are made."""
+    return program("mediamtx")
+
+
+@pytest.fixture(scope="session")
 def camera_clip(tmp_path_factory):
     """100 numbered frames of 160x120 at 25 fps, in which a box crosses every 2 s."""
     return write_clip(tmp_path_factory.mktemp("camera") / "clip.mp4", numbered(100))

@@ -9,7 +9,7 @@ import pytest
 from benchmarks.costs.timing import FrameCost
 from benchmarks.processes import cpu_seconds, memory
 from tests.clips import numbered, write_clip
-from tests.rtsp import library, program
+from tests.rtsp import library
 from tests.running import PATIENCE_S
 
 ROOT = Path(__file__).parents[1]
@@ -63,8 +63,7 @@ def test_a_quick_run_measures_what_it_says(report):
     assert cells(report, "webhook", "Events that arrived") == [20]
 
 
-def test_live_cameras_are_measured_with_their_workers(report):
-    program("mediamtx")
+def test_live_cameras_are_measured_with_their_workers(mediamtx, report):
     assert len(cells(report, "streamscene, [12] at once", "Cameras per core")) == 2
     assert cells(report, "each further camera", "USS, MB")[0] > 0
 

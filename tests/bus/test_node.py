@@ -14,6 +14,7 @@ from tests.running import PATIENCE_S, event
 FOLDER = Path(__file__).with_name("node")
 
 
+@pytest.mark.programs
 @pytest.mark.parametrize("guarded", [False, True])
 def test_a_node_client_that_follows_the_docs_loses_nothing(station, tmp_path, guarded):
     node = program("node")

@@ -3,6 +3,8 @@
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.deploy.files import DEPLOY, instructions, output, services
 from tests.rtsp import program
 
@@ -10,6 +12,7 @@ from tests.rtsp import program
 MOST_EXPOSURE = 15
 
 
+@pytest.mark.programs
 def test_the_unit_is_sound_and_confined(tmp_path):
     unit = tmp_path / "streamscene.service"
     text = (DEPLOY / unit.name).read_text()
@@ -19,11 +22,13 @@ def test_the_unit_is_sound_and_confined(tmp_path):
     output(program("systemd-analyze"), "security", "--offline=true", f"--threshold={MOST_EXPOSURE}", unit)
 
 
+@pytest.mark.programs
 def test_the_alerts_fire_when_they_should_and_only_then():
     output(program("promtool"), "test", "rules", Path(__file__).with_name("alerts.yml"))
     output(program("promtool"), "check", "config", "--syntax-only", DEPLOY / "prometheus" / "prometheus.yml")
 
 
+@pytest.mark.programs
 def test_compose_mounts_what_exists_and_opens_nothing_to_other_machines():
     for service in services().values():
         assert all(Path(each["source"]).exists() for each in service["volumes"] if each["type"] == "bind")

@@ -26,7 +26,7 @@ from streamscene.models import kernel_cache
 from streamscene.models.jit import KERNELS, compile_kernels
 from streamscene.pipeline.plugins import find_stages
 from tests.deploy.files import DEPLOY, ROOT, TOKEN, instructions, output, services
-from tests.rtsp import free_port, program
+from tests.rtsp import free_port
 from tests.running import PATIENCE_S, eventually, hear
 
 USER = int(instructions("USER")[-1].partition(":")[0])
@@ -93,9 +93,9 @@ def install(root):
 
 
 @pytest.fixture(scope="module")
-def site():
+def site(mediamtx):
     """The three services at work, with the image's paths under one folder and free ports on loopback."""
-    compose, mediamtx = services(), program("mediamtx")
+    compose = services()
     with ExitStack() as stack:
         root = Path(stack.enter_context(tempfile.TemporaryDirectory()))  # Other users cannot enter pytest's.
         root.chmod(0o755)

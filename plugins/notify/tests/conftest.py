@@ -36,7 +36,7 @@ def free_port():
 
 
 def program(name):
-    path = shutil.which(name) or shutil.which(name, path="/usr/sbin")
+    path = shutil.which(os.environ.get(name.upper(), name), path=f"{os.environ['PATH']}:/usr/sbin")
     if not path:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {name} on PATH")
     return path
@@ -67,10 +67,12 @@ class Mosquitto:
         self._watcher = self.watch(self.heard)
 
     def stop(self):
-        self._watcher.disconnect()
-        self._watcher.loop_stop()
-        self._process.kill()
-        self._process.wait()
+        if self._watcher:
+            self._watcher.disconnect()
+            self._watcher.loop_stop()
+        if self._process:
+            self._process.kill()
+            self._process.wait()
 
     def watch(self, heard):
         client, subscribed = paho.Client(paho.CallbackAPIVersion.VERSION2), threading.Event()
