@@ -44,7 +44,7 @@ class Publisher:
         with ExitStack() as stack:
             context = stack.enter_context(zmq.Context())
             if bus.keys:
-                from zmq.auth.thread import ThreadAuthenticator
+                from zmq.auth.thread import ThreadAuthenticator  # Slow to import, with asyncio.
 
                 authenticator = ThreadAuthenticator(context)
                 authenticator.start()

@@ -80,7 +80,7 @@ class Subscriber:
 
     async def areceive(self, timeout_s: float = math.inf) -> Message | None:
         """`receive` for asyncio. Cancelling it loses nothing."""
-        import asyncio
+        import asyncio  # Slow to import, and most subscribers do not use it.
 
         import zmq.asyncio
 

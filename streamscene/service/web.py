@@ -53,7 +53,7 @@ def page_on(hub: Hub, web: Web | None, cameras: Iterable["Camera"]) -> Iterator[
     if web is None:
         yield None
         return
-    from streamscene.monitor.web.server import serving
+    from streamscene.monitor.web.server import serving  # aiohttp is slow to import.
 
     assert hub.state and hub.journal
     site = hub.observer = SiteState(hub.journal, _Store(hub.state.folder))

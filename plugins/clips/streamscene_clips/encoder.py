@@ -10,7 +10,7 @@ import numpy as np
 
 import streamscene as ss
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # PyAV is slow to import, and every run loads this module.
     import av
 
 KEY_FRAME_PERIOD_S = 1.0

@@ -3,7 +3,7 @@
 import hashlib
 import socket
 from threading import Condition
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import unquote
 
 from paho.mqtt import client as paho
@@ -13,10 +13,8 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 import streamscene as ss
 from streamscene_notify.notifier import Outage, Rejected
+from streamscene_notify.settings import MqttSettings
 from streamscene_notify.topics import OFFLINE, ONLINE
-
-if TYPE_CHECKING:
-    from streamscene_notify.mqtt import Mqtt
 
 KEEPALIVE_S = 30
 MAX_RECONNECT_BACKOFF_S = 30
@@ -27,7 +25,7 @@ MESSAGE_ERRORS = ("Topic name invalid", "Payload format invalid")
 class BrokerConnection:
     """It reconnects with backoff, and then republishes all retained messages."""
 
-    def __init__(self, config: "Mqtt.Config", name: str, status_topic: str) -> None:
+    def __init__(self, config: MqttSettings, name: str, status_topic: str) -> None:
         self._config, self._status_topic = config, status_topic
         self._retained = {status_topic: ONLINE}
         self._changed = Condition()

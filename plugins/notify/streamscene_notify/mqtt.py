@@ -7,14 +7,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from time import monotonic, sleep
-from typing import TYPE_CHECKING, Any, Self
-
-from pydantic import SecretStr, field_validator, model_validator
+from typing import TYPE_CHECKING, Any
 
 import streamscene as ss
 from streamscene_notify.discovery import Discovery
 from streamscene_notify.notifier import Notifier, Rejected
-from streamscene_notify.settings import NotifierSettings
+from streamscene_notify.settings import MqttSettings
 from streamscene_notify.topics import OFFLINE, ONLINE, Topics
 
 if TYPE_CHECKING:
@@ -31,44 +29,8 @@ log = logging.getLogger(__name__)
 class Mqtt(Notifier):
     """Publishes events and counts to an MQTT broker, and announces them to Home Assistant."""
 
-    class Config(NotifierSettings):
-        schemes = ("mqtt", "mqtts")
-
-        username: str | None = None
-        """The login, unless it is in the url."""
-        password: SecretStr | None = None
-        """Its password."""
-        prefix: str = "streamscene"
-        """What every topic starts with. Each site on a broker needs its own."""
-        home_assistant: bool = True
-        """Whether to announce the cameras to Home Assistant."""
-        discovery_prefix: str = "homeassistant"
-        """Where Home Assistant looks for announcements."""
-        client_id: str | None = None
-        """By default it is made from the machine's name, the sink's name and the prefix."""
-        protocol: str = "5"
-        """`5` or `3.1.1`. Only with 5 can a broker say that it refuses a message."""
-
-        @field_validator("prefix", "discovery_prefix")
-        @classmethod
-        def _check_prefix(cls, prefix: str) -> str:
-            if not (
-                re.fullmatch("[^$+#][^+#]{0,199}", prefix := prefix.rstrip("/")) and prefix.isprintable()
-            ):
-                raise ValueError("a prefix is 1 to 200 printable characters, with no + or # and no leading $")
-            return prefix
-
-        @model_validator(mode="after")
-        def _check_connection(self) -> Self:
-            if self.protocol not in ("5", "3.1.1"):
-                raise ValueError("protocol is 5 or 3.1.1")
-            if self.address.path.strip("/") or self.address.query:
-                raise ValueError("a broker's url ends at the port; topics are set by prefix")
-            if self.password and not (self.username or self.address.username):
-                raise ValueError("password needs username")
-            return self
-
-    config: Config
+    Config = MqttSettings
+    config: MqttSettings
     state_kinds = ("camera.stats", "zone.counts")
     _broker: "BrokerConnection"
     _snapshot_seq: int | None = None
@@ -83,7 +45,7 @@ class Mqtt(Notifier):
         return set()
 
     def start(self) -> None:
-        from streamscene_notify.broker import BrokerConnection
+        from streamscene_notify.broker import BrokerConnection  # paho is slow to import.
 
         self._topics = Topics(self.config.prefix)
         self._discovery = Discovery(self.config.discovery_prefix, self._topics)

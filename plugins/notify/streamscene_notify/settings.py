@@ -1,4 +1,4 @@
-"""The settings that both sinks share: where to send, and what."""
+"""The settings that both sinks share, and those of `mqtt`."""
 
 import re
 import ssl
@@ -118,3 +118,39 @@ class NotifierSettings(ss.Config):
             return False
         clock = datetime.fromtimestamp(event["wall"], self.timezone)
         return self.schedule is None or any(span(text).contains(clock) for text in self.schedule)
+
+
+class MqttSettings(NotifierSettings):
+    schemes = ("mqtt", "mqtts")
+
+    username: str | None = None
+    """The login, unless it is in the url."""
+    password: SecretStr | None = None
+    """Its password."""
+    prefix: str = "streamscene"
+    """What every topic starts with. Each site on a broker needs its own."""
+    home_assistant: bool = True
+    """Whether to announce the cameras to Home Assistant."""
+    discovery_prefix: str = "homeassistant"
+    """Where Home Assistant looks for announcements."""
+    client_id: str | None = None
+    """By default it is made from the machine's name, the sink's name and the prefix."""
+    protocol: str = "5"
+    """`5` or `3.1.1`. Only with 5 can a broker say that it refuses a message."""
+
+    @field_validator("prefix", "discovery_prefix")
+    @classmethod
+    def _check_prefix(cls, prefix: str) -> str:
+        if not (re.fullmatch("[^$+#][^+#]{0,199}", prefix := prefix.rstrip("/")) and prefix.isprintable()):
+            raise ValueError("a prefix is 1 to 200 printable characters, with no + or # and no leading $")
+        return prefix
+
+    @model_validator(mode="after")
+    def _check_connection(self) -> Self:
+        if self.protocol not in ("5", "3.1.1"):
+            raise ValueError("protocol is 5 or 3.1.1")
+        if self.address.path.strip("/") or self.address.query:
+            raise ValueError("a broker's url ends at the port; topics are set by prefix")
+        if self.password and not (self.username or self.address.username):
+            raise ValueError("password needs username")
+        return self

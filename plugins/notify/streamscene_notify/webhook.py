@@ -17,7 +17,7 @@ import streamscene as ss
 from streamscene_notify.notifier import Notifier, Outage, Rejected
 from streamscene_notify.settings import NotifierSettings
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # httpx is slow to import, and a run with any sink loads this module.
     import httpx
 
 EVENT_ERRORS = frozenset({400, 409, 413, 422})

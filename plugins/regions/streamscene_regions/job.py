@@ -24,9 +24,3 @@ class JobResult(NamedTuple):
     found: dict[str, Any]
     """The data of `regions.found`."""
     landmarks: Floats
-
-
-def run_job(job: SegmentationJob) -> JobResult:
-    from streamscene_regions.region_map import build_region_map  # Slow to import, so only in that process.
-
-    return build_region_map(job)

@@ -113,7 +113,7 @@ class LocalSearch:
             if self._is_new(b"merge", labels == front[pair], labels == back[pair]):
                 yield np.where(labels == back[pair], front[pair], labels)
 
-    def _splits(self, least_gain: float = MIN_LAYER_COST, least_size: float = 1) -> Iterator[Floats]:
+    def _splits(self, min_gain: float = MIN_LAYER_COST, min_size: float = 1) -> Iterator[Floats]:
         """A region loses a branch of the tree, or the side of a random seed, to a new layer."""
         labels, _, sums, pulls, _ = self._best
         sizes, appearance, offers = np.bincount(labels), self._appearance, []
@@ -121,7 +121,7 @@ class LocalSearch:
             inside = labels == region
             pieces = np.vstack([self._branches[:, inside], self._seeded(inside)])
             pieces ^= 2 * pieces.sum(axis=1, keepdims=True) > sizes[region]
-            distinct = {each.tobytes(): row for row, each in enumerate(pieces) if each.sum() >= least_size}
+            distinct = {each.tobytes(): row for row, each in enumerate(pieces) if each.sum() >= min_size}
             pieces = pieces[list(distinct.values())]
             taken = pieces @ appearance.counts[inside]
             gains = appearance.log_likelihood(taken) + appearance.log_likelihood(sums[region] - taken)
@@ -129,7 +129,7 @@ class LocalSearch:
             across = pulls[region, inside] - pieces @ self.posterior.ties[np.ix_(inside, inside)]
             gains += self.posterior.credit(pieces.sum(axis=1)) - 2 * (across * pieces).sum(axis=1)
             for best in np.argsort(-gains, kind="stable")[:SPLITS_PER_REGION]:
-                if gains[best] > least_gain:
+                if gains[best] > min_gain:
                     piece = inside.copy()
                     piece[inside] = pieces[best]
                     offers.append((gains[best], piece, inside))

@@ -12,7 +12,7 @@ from pydantic import Field
 
 import streamscene as ss
 from streamscene_regions.calibration import Calibration
-from streamscene_regions.job import JobResult, SegmentationJob, run_job
+from streamscene_regions.job import JobResult, SegmentationJob
 from streamscene_regions.palette import colour
 from streamscene_regions.state import RegionsState, run_length_decode
 
@@ -159,3 +159,9 @@ class RegionsStage(ss.Stage):
                 f"region {number}",
                 ink,
             )
+
+
+def run_job(job: SegmentationJob) -> JobResult:
+    from streamscene_regions.region_map import build_region_map  # Slow to import, so only in that process.
+
+    return build_region_map(job)

@@ -3,8 +3,13 @@
 Colour = tuple[int, int, int]
 
 
+def from_hex(code: str) -> Colour:
+    red, green, blue = bytes.fromhex(code.removeprefix("#"))
+    return blue, green, red
+
+
 def _colours(codes: str) -> list[Colour]:
-    return [(blue, green, red) for red, green, blue in map(bytes.fromhex, codes.split())]
+    return list(map(from_hex, codes.split()))
 
 
 BLACK, PANEL, RULE, MUTED, WHITE = _colours("11151b 1b212a 343d49 9aa5b4 f5f7fa")

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from streamscene.monitor.draw.colours import BLACK, WHITE
+from streamscene.monitor.draw.colours import BLACK, WHITE, from_hex
 from streamscene.monitor.draw.painter import LABEL_HEIGHT, Floats, Painter
 from streamscene.values.shapes import Shape
 
@@ -21,7 +21,7 @@ def read_shapes(data: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 def draw_shapes(painter: Painter, shapes: list[dict[str, Any]], scale: Floats) -> None:
-    placed = [(shape, _points(shape) * scale, _colour(shape["colour"])) for shape in shapes]
+    placed = [(shape, _points(shape) * scale, from_hex(shape["colour"])) for shape in shapes]
     if filled := [each for each in placed if each[0]["filled"] and each[0]["kind"] in ("box", "polygon")]:
         with painter.translucent(TINT):
             for _, points, colour in filled:
@@ -52,8 +52,3 @@ def _points(shape: dict[str, Any]) -> Floats:
         (left, top), (right, bottom) = np.sort(points, axis=0)
         points = [[left, top], [right, top], [right, bottom], [left, bottom]]
     return np.array([*points, points[0]] if shape["kind"] in ("box", "polygon") else points)
-
-
-def _colour(code: str) -> tuple[int, int, int]:
-    red, green, blue = bytes.fromhex(code[1:])
-    return blue, green, red

@@ -21,7 +21,7 @@ from streamscene.values.errors import StreamsceneError
 
 STATIC = Path(__file__).with_name("static")
 MAX_BODY_BYTES = 1 << 14
-BROADCASTER = web.AppKey("audience", Broadcaster)
+BROADCASTER = web.AppKey("broadcaster", Broadcaster)
 
 
 class Login(RequestModel):

@@ -200,7 +200,7 @@ def test_health_fails_for_a_stuck_loop_and_not_for_a_dead_camera(serve_page, mon
     eventually(lambda: served.fetch("/healthz").status == 503)
 
 
-def test_flows_have_their_lives_and_passages_and_a_merged_one_joins_its_heir(serve_page):
+def test_flows_have_their_lifetimes_and_passages_and_a_merged_one_joins_its_target(serve_page):
     served, now = serve_page(), time.time()
     shape = {"source": "tracks", "path": [[0, 0], [9, 9]], "size": [160, 120]}
     script = [

@@ -202,7 +202,7 @@ def test_a_slow_viewer_gets_the_newest_picture_and_holds_up_nobody(serve_page, m
     assert live(served.url, race) == [*range(MAX_IN_FLIGHT), 29]
 
 
-def test_frames_pass_a_busy_viewfinder_by_and_their_drawings_are_not_lost():
+def test_frames_pass_a_busy_preview_encoder_by_and_their_drawings_are_not_lost():
     shown, free = queue.Queue(), threading.Event()
     finder = PreviewEncoder(lambda picture: free.wait() and shown.put(picture))
     finder.want(Quality(100, 1e9))
