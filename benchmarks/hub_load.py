@@ -60,11 +60,9 @@ def play(
 ) -> None:
     """Cameras take turns, each at its own place in the tape. It gives the number of events that it sent."""
     frames, checkpoint = wire.unpack(recording.read_bytes())
-    states = [
-        wire.pack(["messages", protocol.seal([m for m in frame if "seq" not in m])]) for frame in frames
-    ]
+    states = [protocol.Batch(protocol.seal([m for m in frame if "seq" not in m])).pack() for frame in frames]
     events = [[message for message in frame if "seq" in message] for frame in frames]
-    keep, alive = wire.pack(["keep", checkpoint, False]), wire.pack(["alive"])
+    keep, alive = protocol.SaveCheckpoint(checkpoint, False).pack(), protocol.Heartbeat().pack()
     context, relays = zmq.Context(), []
     context.max_sockets = len(keys) + 1
     hub.recv()
@@ -90,7 +88,7 @@ def play(
             parts.append(states[at := (frame + shift) % len(frames)])
             if events[at]:
                 own = {"camera": f"camera{camera}", "wall": began + (frame + 1) / FPS}
-                parts.append(wire.pack(["messages", [each | own for each in events[at]]]))
+                parts.append(protocol.Batch([each | own for each in events[at]]).pack())
                 sent += len(events[at])
             if (frame + shift) % (CHECKPOINT_S * FPS) == 0:
                 parts.append(keep)
@@ -99,7 +97,7 @@ def play(
         while camera == turn // len(keys) % len(keys) and relays[camera].poll(0):
             relays[camera].recv()
     for relay in relays:
-        relay.send(DATA + wire.pack(["ended", None, True]))
+        relay.send(DATA + protocol.Ended(None, True).pack())
         relay.send(EXIT + wire.pack(["stopped"]))
     hub.send((sent, len(keep)))
     signal.pause()  # What is queued has yet to go out.
@@ -147,7 +145,7 @@ def carry(cameras: int, seconds: float, quick: bool) -> dict[str, object]:
             ended.append(messages[0]["camera"])
 
     async def measure(hub: Hub, router: Router) -> None:
-        while len(router.lines) < cameras:
+        while len(router.connections) < cameras:
             await asyncio.sleep(0.05)
         player.send("connect")
         await asyncio.to_thread(player.recv)

@@ -10,7 +10,7 @@ from .pipeline.beside import Beside as Beside
 from .pipeline.beside import Done as Done
 from .pipeline.hooks import hookimpl as hookimpl
 from .pipeline.loop import Pipeline as Pipeline
-from .pipeline.outbox import sequence_numbers as sequence_numbers
+from .pipeline.numbering import sequence_numbers as sequence_numbers
 from .pipeline.settings import Config as Config
 from .pipeline.sink import Sink as Sink
 from .pipeline.sink import Undeliverable as Undeliverable

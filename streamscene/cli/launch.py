@@ -22,6 +22,7 @@ from streamscene.service.config.site import Site
 from streamscene.service.control.client import State
 from streamscene.service.hub import Hub
 from streamscene.service.process import freeze_gc, log_to_stderr
+from streamscene.service.store import CameraStore
 from streamscene.service.web import linger, page_on, state_for
 from streamscene.service.workers.scheduler import Scheduler
 from streamscene.values.errors import StreamsceneError
@@ -57,10 +58,10 @@ def launch(
         side_by_side = len(site.cameras) > 1 and any(camera.spec.realtime for camera in site.cameras)
         if live or side_by_side or cluster is not None:
             log_to_stderr(timed=True)
-            with open_scheduler(cluster, site.cameras, kept) as machines:
+            with open_scheduler(cluster, site.cameras, kept) as scheduler:
                 if bus and state:
                     log.info("Publishing on %s, with state in %s.", bus.address, state.folder)
-                _supervise(site, hub, lines, signals, machines)
+                _supervise(site, hub, lines, signals, scheduler)
         else:
             _run_files(site.cameras, hub, lines, signals)
         unfinished = None if live else signals.received
@@ -76,7 +77,7 @@ def run_camera(
 ) -> None:
     """Run one camera in this process."""
     host = LocalHost(hub, camera.name, signals.stopping, partial(_output, lines))
-    camera.start(host)
+    camera.start(CameraStore(hub, camera.name))
     freeze_gc()
     hub.await_subscribers()
     signals.catch()
@@ -115,7 +116,7 @@ def _run_files(cameras: list[Camera], hub: Hub, lines: JsonLines, signals: Signa
         raise StreamsceneError(f"{failed} of {total} files did not run cleanly")
 
 
-def _supervise(site: Site, hub: Hub, lines: JsonLines, signals: Signals, machines: Scheduler) -> None:
+def _supervise(site: Site, hub: Hub, lines: JsonLines, signals: Signals, scheduler: Scheduler) -> None:
     import asyncio
 
     from streamscene.service.workers.supervisor import Supervisor
@@ -123,7 +124,7 @@ def _supervise(site: Site, hub: Hub, lines: JsonLines, signals: Signals, machine
     output = partial(_output, lines)
     freeze_gc()
     signals.catch(reloads=site.path is not None)
-    asyncio.run(Supervisor(site, hub, output, machines).run(signals.stopping, signals.wants_reload))
+    asyncio.run(Supervisor(site, hub, output, scheduler).run(signals.stopping, signals.wants_reload))
 
 
 def _output(lines: JsonLines, messages: list[Message]) -> None:

@@ -22,13 +22,13 @@ def node(
     name: Annotated[str | None, Option(metavar="TEXT", help="For messages. By default, the host's.")] = None,
 ) -> None:
     """Lend this machine to a cluster, for `run --cluster`."""
-    from streamscene.service.cluster.connect import Head
+    from streamscene.service.cluster.connect import parse_head
     from streamscene.service.cluster.node import serve
 
     log_to_stderr(timed=True)
     signals = Signals()
     serve(
-        Head.parse(address),
+        parse_head(address),
         is_head=head,
         name=name or socket.gethostname(),
         cores=0 if head and cores is None else cores,

@@ -15,6 +15,7 @@ def reload(
     """Have a running service read its configuration again, and say if it is refused."""
     from streamscene.service.config.site import read_state_folder
     from streamscene.service.control.client import State, submit
+    from streamscene.service.state.requests import Reload
 
-    submit(State(state or (read_state_folder(config) if config else None)), None)
+    submit(State(state or (read_state_folder(config) if config else None)), Reload())
     print("Reloaded.")

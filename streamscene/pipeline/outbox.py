@@ -1,20 +1,20 @@
-"""Where a camera's messages are made and wait for the end of their frame."""
+"""The outbox: a camera's messages are checked, and buffered until the end of their frame."""
 
 import re
 import time
 from collections.abc import Sequence
 from itertools import chain
-from typing import Any
+from typing import Any, TypeGuard
 
 import msgpack
 import msgspec
 
+from streamscene.pipeline.numbering import Covers
 from streamscene.values.messages import WIRE_VERSION, Events, Message
 
 _KIND = re.compile(r"[\w.-]{1,100}", re.ASCII)
-MOST_DATA_BYTES = 4 << 20
-MOST_DATA_LEVELS = 250
-NUMBERING_WAIT_S = 2.0
+MAX_DATA_BYTES = 4 << 20
+MAX_DATA_LEVELS = 250
 
 
 class Outbox:
@@ -26,9 +26,14 @@ class Outbox:
         self._seq = 0
 
     def event(self, kind: str, data: dict[str, Any], snapshot: bytes | None = None) -> None:
-        if snapshot and len(snapshot) > MOST_DATA_BYTES:
-            raise ValueError(f"a snapshot is at most {MOST_DATA_BYTES >> 20} MB")
-        message = self.put(_checked(kind), _plain(data))
+        if snapshot and len(snapshot) > MAX_DATA_BYTES:
+            raise ValueError(f"a snapshot is at most {MAX_DATA_BYTES >> 20} MB")
+        if _are_events(covered := data.get("covers")) and covered:
+            data = _plain(data | {"covers": [each["seq"] for each in covered]})
+            data["covers"] = Covers(data["covers"], dict(enumerate(covered)))
+        else:
+            data = _plain(data)
+        message = self.put(_checked(kind), data)
         if snapshot:
             message["data"]["snapshot"] = snapshot
         message["seq"] = self._seq = self._seq + 1
@@ -56,12 +61,8 @@ class Outbox:
         return messages
 
 
-def sequence_numbers(events: Sequence[Message]) -> list[int]:
-    """The `seq` of events of earlier frames. It waits a little for a journal that has yet to answer."""
-    deadline = time.monotonic() + NUMBERING_WAIT_S
-    while events and not events[-1]["seq"] and time.monotonic() < deadline:
-        time.sleep(0.001)
-    return [event["seq"] for event in events if event["seq"]]
+def _are_events(covers: object) -> TypeGuard[Sequence[Message]]:
+    return isinstance(covers, Sequence) and all(isinstance(each, dict) and "seq" in each for each in covers)
 
 
 def _checked(kind: str) -> str:
@@ -73,14 +74,14 @@ def _checked(kind: str) -> str:
 def _plain(data: dict[str, Any]) -> dict[str, Any]:
     """A copy that JSON and msgpack carry alike: NumPy values become plain, and NaN and infinity null.
 
-    Anything else raises here, inside the stage that said it.
+    Anything else raises here, inside the stage that emitted it.
     """
     text = msgspec.json.encode(data, enc_hook=_listed)
-    if len(text) > MOST_DATA_BYTES:
-        raise ValueError(f"a message's data is at most {MOST_DATA_BYTES >> 20} MB")
+    if len(text) > MAX_DATA_BYTES:
+        raise ValueError(f"a message's data is at most {MAX_DATA_BYTES >> 20} MB")
     copy: dict[str, Any] = msgspec.json.decode(text)
-    if text.count(b"[") + text.count(b"{") > MOST_DATA_LEVELS and _levels(copy) > MOST_DATA_LEVELS:
-        raise ValueError(f"a message's data is nested at most {MOST_DATA_LEVELS} deep")
+    if text.count(b"[") + text.count(b"{") > MAX_DATA_LEVELS and _levels(copy) > MAX_DATA_LEVELS:
+        raise ValueError(f"a message's data is nested at most {MAX_DATA_LEVELS} deep")
     msgpack.packb(copy)  # It refuses whole numbers of more than 64 bits.
     return copy
 

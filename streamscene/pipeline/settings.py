@@ -17,10 +17,18 @@ class Config(pydantic.BaseModel):
     )
 
 
+class SettingError(StreamsceneError):
+    """Its text begins with the stage's or sink's name. `key` is `NAME.SETTING`, if one is at fault."""
+
+    def __init__(self, text: str, key: str | None = None) -> None:
+        super().__init__(text)
+        self.key = key
+
+
 def configure(name: str, model: type[Config], values: Mapping[str, Any]) -> Config:
     """Raise an error that gives the key's path, and never its value."""
     if not (isinstance(model, type) and issubclass(model, pydantic.BaseModel)):
-        raise StreamsceneError(f"{name}: its Config must be a subclass of streamscene.Config")
+        raise SettingError(f"{name}: its Config must be a subclass of streamscene.Config")
     try:
         return model.model_validate(values)
     except pydantic.ValidationError as error:
@@ -33,6 +41,7 @@ def configure(name: str, model: type[Config], values: Mapping[str, Any]) -> Conf
             reason = f"no such setting{hint}"
         elif first["type"] != "value_error":
             reason = reason[:1].lower() + reason[1:]
-        raise StreamsceneError(f"{path}: {reason}") from None
+        key = f"{name}.{first['loc'][0]}" if first["loc"] else None
+        raise SettingError(f"{path}: {reason}", key) from None
     except Exception as error:
-        raise StreamsceneError(f"{name}: {describe(error)}") from error
+        raise SettingError(f"{name}: {describe(error)}") from error

@@ -1,29 +1,30 @@
-"""Running cameras in the caller's own process, one after another."""
+"""`streamscene.run`: a camera in the caller's own process."""
 
 import os
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from contextlib import closing
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from streamscene.bus.sockets import Bus
+from streamscene.monitor.preview import Preview, Quality
 from streamscene.pipeline.plan import StageChoice
 from streamscene.service.camera import Camera, open_camera_source
-from streamscene.service.control import client as requests
-from streamscene.service.control.offline import act_offline
-from streamscene.service.host import HubHost
+from streamscene.service.control.dispatcher import dispatch_requests
 from streamscene.service.hub import Hub
 from streamscene.service.sinks.manager import SinkChoice, plan_sinks
 from streamscene.service.specs import CameraSpec, validated
 from streamscene.service.state.directory import StateDirectory
-from streamscene.values.errors import StreamsceneError
+from streamscene.service.state.requests import Action, Reply
+from streamscene.service.store import CameraStore
 from streamscene.values.frame import Pixels
 from streamscene.values.messages import Message
 from streamscene.values.source import Source
 
 
-class LocalHost(HubHost):
+class LocalHost:
+    """The `camera.Host` of a camera in the hub's process."""
+
     def __init__(
         self,
         hub: Hub,
@@ -32,29 +33,25 @@ class LocalHost(HubHost):
         output: Callable[[list[Message]], None] = lambda _: None,
     ) -> None:
         """`output` gets the events of actions on cameras that are not running."""
-        super().__init__(hub, camera)
-        self.stopping, self._output = stopping, output
+        self._hub, self._camera, self._output = hub, camera, output
+        self.stopping, self.send = stopping, hub.send
 
-    def turn(self) -> Iterator[tuple[requests.Action, Callable[[str | None], None]]]:
-        self.hub.tidy()
-        for ticket, request in requests.collect(self.hub.state):
-            if request and request["camera"] == self.camera:
-                yield request, partial(requests.reply, ticket)
-            else:
-                self._output(serve_at_rest(self.hub, ticket, request))
+    def poll_actions(self) -> list[tuple[Action, Reply]]:
+        def take_own(action: Action, reply: Reply) -> bool:
+            if is_own := action.camera == self._camera:
+                own.append((action, reply))
+            return is_own
 
+        own: list[tuple[Action, Reply]] = []
+        self._hub.apply_retention()
+        dispatch_requests(self._hub, self._output, forward=take_own)
+        return own
 
-def serve_at_rest(hub: Hub, ticket: Path, request: requests.Request) -> list[Message]:
-    """Answer a request that is for no running camera, and give its events."""
-    events, problem = [], None
-    try:
-        if request is None:
-            raise StreamsceneError("this run has no configuration to reload")
-        events = act_offline(hub, request)
-    except StreamsceneError as error:
-        problem = str(error)
-    requests.reply(ticket, problem)
-    return events
+    def preview_quality(self) -> Quality | None:
+        return self._hub.observer.preview_quality(self._camera)
+
+    def show_preview(self, preview: Preview) -> None:
+        self._hub.observer.on_preview(self._camera, preview)
 
 
 def run(
@@ -95,20 +92,14 @@ def run(
         "alerts": alerts,
     }
     spec = validated(CameraSpec, options)
-    camera = Camera(
-        spec,
-        open_camera_source(spec, source),
-        stages=stages,
-        add=add,
-        settings=settings,
-    )
+    camera = Camera(spec, open_camera_source(spec, source), stages=stages, add=add, settings=settings)
     bus = Bus.at(publish) if isinstance(publish, str) else publish
 
     def messages() -> Generator[Message, None, None]:
         with Hub(None if state is None else StateDirectory(state), bus, sinks=plans) as hub:
             others: list[Message] = []
             host = LocalHost(hub, camera.name, output=others.extend)
-            camera.start(host)
+            camera.start(CameraStore(hub, camera.name))
             hub.await_subscribers()
             with hub.draining(), closing(camera.run(host)) as steps:
                 for step in steps:

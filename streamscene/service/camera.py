@@ -1,4 +1,4 @@
-"""One camera at work. This is the same in a worker process and in the caller's own."""
+"""A camera's frame loop, with recovery and periodic checkpoints: the same in a worker and in the caller."""
 
 import time
 from collections.abc import Callable, Generator, Iterable
@@ -12,9 +12,10 @@ from streamscene.pipeline.loop import Pipeline, UnusableState
 from streamscene.pipeline.plugins import FAULTS, describe
 from streamscene.service import pictures
 from streamscene.service.specs import CameraSpec, check_name
-from streamscene.service.state.checkpoint import Entry, Record
+from streamscene.service.state.checkpoint import Entry, Record, Recovery
 from streamscene.service.state.directory import UNAVAILABLE_PATH
 from streamscene.service.state.packing import pack_state, unpack_state
+from streamscene.service.state.requests import Action, Reply
 from streamscene.sources.opening import open_source
 from streamscene.values.detections import Background
 from streamscene.values.errors import StreamsceneError
@@ -24,25 +25,27 @@ from streamscene.values.source import IDLE_PERIOD_S, Item, Moment, Sample, Sourc
 
 if TYPE_CHECKING:
     from streamscene.monitor.render import Renderer
-    from streamscene.service.control.client import Action
-    from streamscene.service.hub import Resume
 
 
 class Store(Protocol):
-    """What a camera starts from."""
+    """A camera's saved state: a `CameraStore`, or a worker's stub for one."""
 
-    def place(self) -> tuple[str | None, bool]:
-        """The camera's folder, if state is kept, and whether its alerts' snapshots are."""
+    folder: str | None
+    """The camera's own, if state is kept."""
+    keeps_snapshots: bool
 
-    def resume(self, stages: list[str]) -> "Resume | None":
+    def recover(self, stages: list[str]) -> Recovery | None:
         """None where no state is kept."""
 
-    def reject(self, stage: str, reason: str) -> None:
+    def discard_state(self, stage: str, reason: str) -> None:
         """Set aside the state that a stage cannot use."""
 
+    def save_checkpoint(self, record: Record, wait: bool = True) -> str | None:
+        """If it waits for the disk, it returns the error, if any."""
 
-class Host(Store, Protocol):
-    """What a running camera needs from around it."""
+
+class Host(Protocol):
+    """What a running camera needs from the process around it."""
 
     @property
     def stopping(self) -> Callable[[], bool]: ...
@@ -50,16 +53,13 @@ class Host(Store, Protocol):
     @property
     def send(self) -> Callable[[list[Message]], None]: ...
 
-    def keep(self, record: Record, wait: bool = True) -> str | None:
-        """Store a checkpoint. If we wait for that, say what went wrong."""
+    def poll_actions(self) -> Iterable[tuple[Action, Reply]]:
+        """Called between frames, a few times a second."""
 
-    def turn(self) -> Iterable[tuple["Action", Callable[[str | None], None]]]:
-        """Called between frames, a few times a second. Gives requests, each with where its error goes."""
+    def preview_quality(self) -> Quality | None:
+        """None while the page has no viewer of this camera."""
 
-    def wanted(self) -> Quality | None:
-        """The pictures that the page's viewers want."""
-
-    def show(self, picture: Preview) -> None:
+    def show_preview(self, preview: Preview) -> None:
         """Called on a thread of its own."""
 
 
@@ -77,42 +77,42 @@ class Camera:
         self.spec = spec
         self._mask = pictures.PrivacyMask(spec.privacy) if spec.privacy else None
         source = source or open_camera_source(spec)
-        self.source = pictures.Masked(source, self._mask) if self._mask else source
+        self.source = pictures.MaskedSource(source, self._mask) if self._mask else source
         self.name = check_name(self.source.name if spec.name is None else spec.name)
         self._options = spec.model_dump(include={"stages", "add", "plugins", "settings"}) | choices
         self.pipeline = Pipeline(self.source, camera=self.name, **self._options)
         self.frames = 0
-        self._seen = 0.0
-        self.at_work: bytearray | mmap = bytearray(1)
-        """Where the pipeline notes which stage has the frame."""
-        self._stored = self._snapshots = False
-        self._early: list[Message] = []
+        self._last_frame_wall = 0.0
+        self._store: Store | None = None
+        """None where no state is kept."""
+        self._snapshots = False
+        self._restore_messages: list[Message] = []
         self._renderer: Renderer | None = None
         self._undrawn: list[Message] = []
 
-    def start(self, host: Store) -> None:
-        """Start the stages, and bring them up to date if state is kept."""
-        folder, self._snapshots = host.place()
-        self.pipeline.at_work = self.at_work
+    def start(self, store: Store, current_stage: mmap | None = None) -> None:
+        """Start the stages, and restore them if state is kept. `current_stage` is a worker's shared byte."""
+        folder, self._snapshots = store.folder, store.keeps_snapshots
+        if current_stage is not None:
+            self.pipeline.at_work = current_stage
         path = None if folder is None else Path(folder) if self.spec.shares_folder else UNAVAILABLE_PATH
         self.pipeline.start(path, self.spec.without)
-        resume = host.resume(list(self.pipeline.stages))
-        self._stored = resume is not None
-        if resume is None:
+        if (recovery := store.recover(list(self.pipeline.stages))) is None:
             return
-        saved = {name: entry["state"] for name, entry in resume["stages"].items()}
-        accounted = {name: entry["seq"] for name, entry in resume["stages"].items()}
+        self._store = store
+        saved = {name: entry["state"] for name, entry in recovery["stages"].items()}
+        accounted = {name: entry["seq"] for name, entry in recovery["stages"].items()}
         try:
-            self._early = self.pipeline.restore(
-                saved, resume["events"], accounted=accounted, unpack=unpack_state
+            self._restore_messages = self.pipeline.restore(
+                saved, recovery["events"], accounted=accounted, unpack=unpack_state
             )
         except UnusableState as error:
             self.pipeline.close()
             if saved[error.stage] is None:
                 raise
-            host.reject(error.stage, str(error))
+            store.discard_state(error.stage, str(error))
             self.pipeline = Pipeline(self.source, camera=self.name, **self._options)
-            self.start(host)
+            self.start(store, current_stage)
 
     def run(self, host: Host) -> Generator[list[Message], None, None]:
         """Yield each step's messages after the host. However it ends, tracks end and state is kept."""
@@ -122,20 +122,20 @@ class Camera:
         except StreamsceneError as error:
             broken = error
         finally:
-            host.send(last := self._after_early(self.pipeline.close()))
-            unsaved = host.keep(self.save()) if self._stored else None
+            host.send(last := self._with_restore_messages(self.pipeline.close()))
+            unsaved = self._checkpoint()
             if self._renderer:
                 self._renderer.close()
         yield last
         if broken or (unsaved and not self.source.live):
             raise broken or StreamsceneError(unsaved)
 
-    def handle(self, request: "Action") -> list[Message]:
+    def handle(self, action: Action) -> list[Message]:
         try:
-            messages = self.pipeline.handle(request["stage"], request["action"], **request["arguments"])
+            messages = self.pipeline.handle(action.stage, action.action, **action.arguments)
         except FAULTS as error:
             raise StreamsceneError(describe(error)) from error
-        return self._after_early(messages)
+        return self._with_restore_messages(messages)
 
     def save(self) -> Record:
         """A stage that fails to save is left out, so its last state stays."""
@@ -148,7 +148,7 @@ class Camera:
         if self.source.live:
             record["live"] = True
         if self.frames:
-            record["live"], record["seen"] = self.source.live, self._seen
+            record["live"], record["seen"] = self.source.live, self._last_frame_wall
         if moment := pipeline.value(Moment):
             record["size"] = [moment.width, moment.height]
         if background := pipeline.value(Background):
@@ -163,35 +163,37 @@ class Camera:
         return f"{self.name}: stage {', '.join(counts)}" if counts else None
 
     def _steps(self, host: Host) -> Generator[list[Message], None, None]:
-        turn_at = save_at = 0.0
-        with closing(self.source.read()) as items, closing(PreviewEncoder(host.show)) as finder:
+        poll_at = save_at = 0.0
+        with closing(self.source.read()) as items, closing(PreviewEncoder(host.show_preview)) as previews:
             for item in items:
-                messages = self._step(item)
-                host.send(messages := self._after_early(messages) if self._early else messages)
-                if finder.quality and isinstance(item, Sample):
-                    finder.offer(item.moment, self.pipeline.value(Frame), messages)
+                host.send(messages := self._with_restore_messages(self._step(item)))
+                if previews.quality and isinstance(item, Sample):
+                    previews.offer(item.moment, self.pipeline.value(Frame), messages)
                 yield messages
                 if self.spec.render:
                     self._render(self.spec.render, item, messages)
                 if host.stopping():
                     return
-                if (now := time.monotonic()) >= turn_at:
-                    turn_at = now + IDLE_PERIOD_S
-                    finder.want(host.wanted())
-                    yield from self._serve(host)
-                if self._stored and now >= save_at:
+                if (now := time.monotonic()) >= poll_at:
+                    poll_at = now + IDLE_PERIOD_S
+                    previews.want(host.preview_quality())
+                    yield from self._do_actions(host)
+                if now >= save_at:
                     save_at = now + self.spec.checkpoint_s
-                    host.keep(self.save(), wait=False)
+                    self._checkpoint(wait=False)
 
-    def _after_early(self, messages: list[Message]) -> list[Message]:
-        """What the stages said as they were restored goes out with the first messages that do."""
-        early, self._early = self._early, []
-        return early + messages
+    def _checkpoint(self, wait: bool = True) -> str | None:
+        return self._store.save_checkpoint(self.save(), wait) if self._store else None
+
+    def _with_restore_messages(self, messages: list[Message]) -> list[Message]:
+        """What the stages emitted as they were restored goes out with the first messages that do."""
+        first, self._restore_messages = self._restore_messages, []
+        return first + messages
 
     def _step(self, item: Item) -> list[Message]:
         if not isinstance(item, Sample):
             return self.pipeline.step(item)
-        self.frames, self._seen = self.frames + 1, time.time()
+        self.frames, self._last_frame_wall = self.frames + 1, time.time()
         messages = self.pipeline.step(item)
         if self._snapshots:
             alerts = [each for each in messages if "seq" in each and each["kind"] in self.spec.alerts]
@@ -212,13 +214,13 @@ class Camera:
         self._renderer.write(item.moment, self.pipeline.value(Frame), self._undrawn)
         self._undrawn = []
 
-    def _serve(self, host: Host) -> Generator[list[Message], None, None]:
-        for request, answer in host.turn():
+    def _do_actions(self, host: Host) -> Generator[list[Message], None, None]:
+        for action, reply in host.poll_actions():
             try:
-                messages = self.handle(request)
+                messages = self.handle(action)
             except StreamsceneError as error:
-                answer(str(error))
+                reply(str(error))
             else:
                 host.send(messages)
-                answer(host.keep(self.save()))
+                reply(self._checkpoint())
                 yield messages

@@ -1,35 +1,24 @@
-"""Where all cameras' messages meet: they are numbered, stored and then published."""
+"""The hub numbers all cameras' events and writes them to the journal, ahead of the bus, sinks and page."""
 
 import logging
-import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
-from typing import Self, TypedDict
+from typing import Self
 
-from streamscene.bus import wire
 from streamscene.bus.journal import PRUNE_ROWS, Journal
 from streamscene.bus.publisher import Publisher
 from streamscene.bus.sockets import Bus
 from streamscene.monitor.web.observer import HubObserver
+from streamscene.pipeline.numbering import resolve_covers
 from streamscene.service.sinks.manager import SinkManager, SinkPlan
 from streamscene.service.specs import Retention
-from streamscene.service.state.checkpoint import Entry, Record
-from streamscene.service.state.directory import StateDirectory, claim
+from streamscene.service.state.directory import StateDirectory, lock_for_writing
 from streamscene.service.state.scratch import scratch_folder
-from streamscene.system.atomic_file import make_private_folder, write_private
+from streamscene.system.atomic_file import write_private
 from streamscene.values.errors import StreamsceneError
 from streamscene.values.messages import Message
 
-CATCH_UP_EVENTS = 100_000
-
 log = logging.getLogger(__name__)
-
-
-class Resume(TypedDict):
-    """What a camera needs to go on where it was."""
-
-    stages: dict[str, Entry]
-    events: list[Message]
 
 
 class Hub:
@@ -47,23 +36,24 @@ class Hub:
         self.publisher: Publisher | None = None
         self.sinks: SinkManager | None = None
         self.observer = HubObserver()
-        self._pictures = state
+        self._snapshots = state
         self._seq = 0
         self._failing: set[str] = set()
         with ExitStack() as stack:
             if state:
-                stack.callback(os.close, claim(state))
+                lock_for_writing(state, stack)
             elif sinks:
-                self._pictures = StateDirectory(stack.enter_context(scratch_folder()))
+                self._snapshots = StateDirectory(stack.enter_context(scratch_folder()))
             if state or bus or sinks:
                 self.journal = stack.enter_context(closing(Journal(state.journal_path if state else None)))
-                self.retain(retention)
+                self.set_retention(retention)
             if bus and self.journal:
                 self.publisher = stack.enter_context(closing(Publisher(bus, self.journal)))
             if self.journal:
-                self.sinks = stack.enter_context(closing(SinkManager(self.journal, state, self._pictures)))
+                self.sinks = stack.enter_context(closing(SinkManager(self.journal, state, self._snapshots)))
                 self.sinks.apply(sinks)
             self._opened = stack.pop_all()
+        self.keeps_snapshots = self._snapshots is not None
 
     def __enter__(self) -> Self:
         return self
@@ -71,7 +61,11 @@ class Hub:
     def __exit__(self, *_: object) -> None:
         self._opened.close()
 
-    def retain(self, retention: Retention | None) -> None:
+    @property
+    def last_seq(self) -> int:
+        return self.journal.last_seq if self.journal else self._seq
+
+    def set_retention(self, retention: Retention | None) -> None:
         """With None, the limits that the journal was last given hold."""
         assert self.journal
         if retention:
@@ -83,18 +77,17 @@ class Hub:
             self.publisher.await_subscribers()
 
     def send(self, messages: list[Message]) -> None:
-        """Each event gets its final `seq`, and each snapshot its path, in place."""
+        """In place, each event gets its final `seq` and `covers`, and each snapshot its path."""
         events = [message for message in messages if "seq" in message]
-        if not self.journal:
-            for event in events:
-                event["seq"] = self._seq = self._seq + 1
-        elif events:
-            first = self.journal.last_seq + 1
-            self.journal.append(events, [self._keep_snapshot(*each) for each in enumerate(events, first)])
+        for seq, event in enumerate(events, self.last_seq + 1):
+            event["seq"] = self._seq = seq
+            resolve_covers(event)
+        if self.journal and events:
+            self.journal.append(events, [self._save_snapshot(event) for event in events])
         if self.publisher:
             self.publisher.publish(messages)
         if self.sinks:
-            self.sinks.hear(messages)
+            self.sinks.notify(messages)
         self.observer.on_messages(messages)
 
     def send_posted(self) -> list[Message]:
@@ -106,91 +99,53 @@ class Hub:
     @contextmanager
     def draining(self, stopping: Callable[[], bool] = lambda: False) -> Iterator[None]:
         """After the work, even if its input was bad, wait for the sinks, and raise if one cannot deliver."""
-        broken = None
+        failure = None
         try:
             yield
         except StreamsceneError as error:
-            broken = error
+            failure = error
         try:
             if self.sinks:
                 self.sinks.drain(stopping)
         except StreamsceneError as error:
-            broken = StreamsceneError(f"{broken}; {error}") if broken else error
-        if broken:
-            raise broken
+            failure = StreamsceneError(f"{failure}; {error}") if failure else error
+        if failure:
+            raise failure
 
-    def place(self, camera: str) -> tuple[str | None, bool]:
-        """A camera's folder, if state is kept, and whether snapshots are."""
-        if not self.state:
-            return None, self._pictures is not None
-        folder = self.state.camera_folder(camera).absolute()
-        with suppress(OSError):  # On a full disk the camera still runs.
-            make_private_folder(folder)
-        return str(folder), True
-
-    def stamp(self, record: Record) -> Record:
-        """Mark a checkpoint as accounting for all events so far. Call it in turn with `send`."""
-        for entry in record["stages"].values():
-            entry["seq"] = self.journal.last_seq if self.journal else 0
-        return record
-
-    def keep(self, camera: str, record: Record) -> str | None:
-        """Write a stamped checkpoint, from any thread. Return why not, if it cannot be."""
-        if self.state:
-            try:
-                self.state.checkpoint_file(camera).update(record)
-            except OSError as error:
-                return self._report(f"{camera}'s checkpoint", error)
-            self._failing.discard(f"{camera}'s checkpoint")
-        return None
-
-    def resume(self, camera: str, stages: Iterable[str]) -> Resume | None:
-        if not (self.state and self.journal):
-            return None
-        saved = self.state.checkpoint_file(camera).recover()["stages"]
-        entries = {name: saved.get(name, Entry(state=None, settings={}, seq=0)) for name in stages}
-        after = min((entry["seq"] for entry in entries.values()), default=self.journal.last_seq)
-        events = self.journal.latest(camera, after, CATCH_UP_EVENTS)
-        if saved and (lost := self.journal.count_lost(after)):
-            events.append(wire.notice("journal.gap", {"lost": lost}, camera) | {"seq": self.journal.last_seq})
-        return Resume(stages=entries, events=events)
-
-    def reject(self, camera: str, stage: str, reason: str) -> None:
-        assert self.state
-        aside = self.state.checkpoint_file(camera).reject(stage)
-        log.error("%s: %s. The stage starts afresh, and the checkpoint is kept as %s.", camera, reason, aside)
-
-    def tidy(self) -> bool:
+    def apply_retention(self) -> bool:
         """Retry what a full disk held up, and apply retention to one batch. True if more is due."""
         if not self.journal:
             return False
         self.journal.flush()
         # What a sink has yet to deliver is kept past its age, though not past the limit of size.
-        age_s = max(86_400 * self._retention.days, self.sinks.waited_s() if self.sinks else 0)
+        age_s = max(86_400 * self._retention.days, self.sinks.backlog_age_s() if self.sinks else 0)
         dropped = self.journal.prune(age_s, 1e6 * self._retention.megabytes)
-        if self._pictures:
+        if self._snapshots:
             for seq in dropped:
                 with suppress(OSError):
-                    self._pictures.snapshot(seq).unlink()
+                    self._snapshots.snapshot(seq).unlink()
         return len(dropped) == PRUNE_ROWS
 
-    def _keep_snapshot(self, seq: int, event: Message) -> int:
-        if not (self._pictures and isinstance(event["data"].get("snapshot"), bytes)):
-            return 0
-        picture, path = event["data"].pop("snapshot"), self._pictures.snapshot(seq)
+    def try_write(self, what: str, write: Callable[[], None]) -> str | None:
+        """Return the error, if any. It is logged once, until `what` can be written again."""
         try:
-            write_private(path, picture)
+            write()
         except OSError as error:
-            self._report("A snapshot", error)
+            text = f"{what} cannot be written: {error.strerror}"
+            if what not in self._failing:
+                self._failing.add(what)
+                log.error("%s.", text)
+            return text
+        self._failing.discard(what)
+        return None
+
+    def _save_snapshot(self, event: Message) -> int:
+        """Give the bytes written."""
+        if not (self._snapshots and isinstance(event["data"].get("snapshot"), bytes)):
             return 0
-        self._failing.discard("A snapshot")
+        picture, path = event["data"].pop("snapshot"), self._snapshots.snapshot(event["seq"])
+        if self.try_write("A snapshot", lambda: write_private(path, picture)):
+            return 0
         if self.state:
             event["data"]["snapshot"] = path.relative_to(self.state.folder).as_posix()
         return len(picture)
-
-    def _report(self, what: str, error: OSError) -> str:
-        text = f"{what} cannot be written: {error.strerror}"
-        if what not in self._failing:
-            self._failing.add(what)
-            log.error("%s.", text)
-        return text

@@ -1,4 +1,4 @@
-"""The pictures that are stored, and the privacy mask that comes before them."""
+"""The privacy mask, and the JPEG coding of stored pictures."""
 
 from collections.abc import Generator, Sequence
 from contextlib import closing
@@ -40,7 +40,7 @@ class PrivacyMask:
         return value.masked(self._drawn)
 
 
-class Masked(SourceWrapper):
+class MaskedSource(SourceWrapper):
     """A source behind a privacy mask. It gives no packets, since they hold the whole picture."""
 
     def __init__(self, source: Source, mask: PrivacyMask) -> None:

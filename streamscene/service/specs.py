@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PositiveFloat
 
 from streamscene.values.errors import StreamsceneError
 
-NAME_BYTES = 200
+MAX_NAME_BYTES = 200
 
 S = TypeVar("S", bound="Spec")
 
@@ -64,14 +64,14 @@ class CameraSpec(CameraOptions):
     """Stages that are left out, since they keep ending the process."""
 
 
-def validated(model: type[S], values: Any, place: str = "") -> S:
+def validated(model: type[S], values: Any, prefix: str = "") -> S:
     """Raise an error that gives the key's path, and never its value."""
     try:
         return model.model_validate(values)
     except ValidationError as error:
         # A misspelt key is also a missing one, and the misspelling says more.
         first = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
-        path = ".".join(str(part) for part in (place, *first["loc"]) if part != "")
+        path = ".".join(str(part) for part in (prefix, *first["loc"]) if part != "")
         reason = first["msg"].removeprefix("Value error, ")
         if first["type"] == "extra_forbidden":
             close = get_close_matches(str(first["loc"][-1]), model.model_fields, n=1)
@@ -83,8 +83,8 @@ def validated(model: type[S], values: Any, place: str = "") -> S:
 
 def check_name(name: str) -> str:
     """A name goes into topics, where the slash ends it, and into the state directory."""
-    if not name.isprintable() or "/" in name or not 0 < len(name.encode()) <= NAME_BYTES:
+    if not name.isprintable() or "/" in name or not 0 < len(name.encode()) <= MAX_NAME_BYTES:
         raise StreamsceneError(
-            f"{name!r} cannot name a camera: give it a name of up to {NAME_BYTES} bytes with no '/'"
+            f"{name!r} cannot name a camera: give it a name of up to {MAX_NAME_BYTES} bytes with no '/'"
         )
     return name

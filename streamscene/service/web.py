@@ -11,9 +11,8 @@ from streamscene.monitor.web.settings import Web
 from streamscene.monitor.web.site_state import CheckpointSummary, SiteState
 from streamscene.pipeline.plugins import find_stages
 from streamscene.pipeline.stage import Stage
-from streamscene.service.api import serve_at_rest
-from streamscene.service.control import client as requests
 from streamscene.service.control.client import State
+from streamscene.service.control.dispatcher import dispatch_requests
 from streamscene.service.hub import Hub
 from streamscene.service.state.packing import unpack_state
 from streamscene.service.state.scratch import scratch_folder
@@ -81,6 +80,5 @@ def linger(hub: Hub, output: Callable[[list[Message]], None], stopping: Callable
     """Go on serving operators when no camera runs any more."""
     while not stopping():
         output(hub.send_posted())
-        for ticket, request in requests.collect(hub.state):
-            output(serve_at_rest(hub, ticket, request))
+        dispatch_requests(hub, output)
         time.sleep(LINGER_TICK_S)

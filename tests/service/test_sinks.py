@@ -14,9 +14,9 @@ from tests.running import PLUGIN, event, eventually, streamscene
 
 
 @pytest.fixture(autouse=True)
-def hasty(monkeypatch):
-    monkeypatch.setattr(worker, "FIRST_PAUSE_S", 0.001)
-    monkeypatch.setattr(worker, "LONGEST_PAUSE_S", 0.01)
+def short_backoff(monkeypatch):
+    monkeypatch.setattr(worker, "MIN_BACKOFF_S", 0.001)
+    monkeypatch.setattr(worker, "MAX_BACKOFF_S", 0.01)
 
 
 @pytest.fixture
@@ -87,8 +87,8 @@ def test_nothing_is_lost_or_repeated_through_an_outage_and_a_restart(far, tmp_pa
 
 
 def test_a_sink_that_hangs_delays_no_frame_and_fails_the_run_at_its_end(short_clip, monkeypatch):
-    monkeypatch.setattr(manager, "DRAIN_PATIENCE_S", 0.05)
-    monkeypatch.setattr(manager, "CLOSE_PATIENCE_S", 0.05)
+    monkeypatch.setattr(manager, "DRAIN_TIMEOUT_S", 0.05)
+    monkeypatch.setattr(manager, "CLOSE_TIMEOUT_S", 0.05)
     gate, kinds = threading.Event(), []
     stuck = type("Stuck", (ss.Sink,), {"send": lambda self, event: gate.wait()})
     with pytest.raises(ss.StreamsceneError, match="sink stuck has not delivered 21 events"):
@@ -102,7 +102,7 @@ def test_undelivered_events_outlast_their_age_but_not_the_size_limit(far, tmp_pa
     far.up = False
     with hub_with(far, tmp_path, retention=Retention(**retention)) as hub:
         hub.send([event() | {"wall": 0.0}])
-        hub.tidy()
+        hub.apply_retention()
     far.up = True
     with hub_with(far, tmp_path, retention=Retention()) as hub, hub.draining():
         hub.send([event()])

@@ -11,8 +11,9 @@ import pytest
 import streamscene as ss
 from streamscene.service.hub import Hub
 from streamscene.service.specs import Retention
-from streamscene.service.state import checkpoint as checkpoints
+from streamscene.service.state import checkpoint
 from streamscene.service.state.packing import pack_state, unpack_state
+from streamscene.service.store import CameraStore
 from tests.running import PLUGIN, event
 
 WHITE = np.full((48, 64, 3), 255, np.uint8)
@@ -97,7 +98,7 @@ def test_a_damaged_checkpoint_is_set_aside_and_the_journal_makes_up_for_it(tmp_p
 
 def test_a_checkpoint_from_a_later_version_is_refused_and_left_alone(tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(checkpoints, "FORMAT", 2)
+        patch.setattr(checkpoint, "FORMAT", 2)
         list(run(tmp_path))
     before = (tmp_path / "cameras/door/checkpoint").read_bytes()
     with pytest.raises(ss.StreamsceneError, match="has format 2"):
@@ -148,7 +149,7 @@ def test_snapshots_count_towards_retention_and_go_with_their_events(tmp_path):
     state = ss.State(tmp_path)
     with Hub(state, None, Retention(megabytes=0.25)) as hub:
         hub.send([event(snapshot=bytes(100_000)) for _ in range(5)])
-        hub.tidy()
+        hub.apply_retention()
     assert [each["data"]["snapshot"] for each in state.events()] == ["snapshots/4.jpg", "snapshots/5.jpg"]
     assert sorted((tmp_path / "snapshots").iterdir()) == [state.snapshot(4), state.snapshot(5)]
 
@@ -219,11 +220,11 @@ def test_stages_are_told_of_events_that_a_full_disk_lost(tmp_path):
     (tmp_path / "journal.reserved.1004").touch()
     with Hub(ss.State(tmp_path), None) as hub:
         hub.send([event()])
-        gap = hub.resume("door", ["tally"])["events"][-1]
+        gap = CameraStore(hub, "door").recover(["tally"])["events"][-1]
     assert (gap["kind"], gap["data"]) == ("journal.gap", {"lost": 1000})
 
 
-def test_an_action_on_a_camera_at_rest_comes_out_of_another_camera_s_run(tmp_path, installed):
+def test_an_action_on_an_offline_camera_comes_out_of_another_camera_s_run(tmp_path, installed):
     list(run(tmp_path))
     installed()
     running = ss.run(repeat(WHITE), fps=10, name="yard", state=tmp_path, stages=[Looker], alerts=[])

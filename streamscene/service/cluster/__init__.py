@@ -1,1 +1,1 @@
-"""Cameras on many machines. Ray places them and notices a dead node; the rest is as on one machine."""
+"""Cameras on many machines. Ray schedules them and detects a dead node; the rest is as on one machine."""

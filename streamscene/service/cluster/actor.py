@@ -1,6 +1,6 @@
-"""A camera's Ray actor. It runs the same worker process as one machine does, and relays its protocol.
+"""A camera's Ray actor: a proxy between the hub's socket and the same worker process as on one machine.
 
-The worker is a process apart, so that a stage that hangs or crashes can be named.
+The worker is a separate process, so that a stage that hangs or crashes can be named.
 """
 
 import asyncio
@@ -17,14 +17,14 @@ from streamscene.service.workers.transport import LocalTransport, Transport
 
 NAME_VARIABLE = "STREAMSCENE_NODE"
 HELLO, DATA, EXIT, KILL = b"H", b"D", b"X", b"K"
-CONNECT_S = 20.0
-QUEUE_CHUNKS, QUEUE_FRAMES = 256, 16
+CONNECT_TIMEOUT_S = 20.0
+MAX_QUEUED_CHUNKS, MAX_QUEUED_FRAMES = 256, 16
 """When these are full the worker waits, and its camera drops frames: no message is lost."""
 
 
 class WorkerActor:
     def __init__(self) -> None:
-        # The secret half stays here, so nothing that goes through Ray opens the protocol.
+        # The secret half stays here, so nothing that goes through Ray opens the connection.
         self._public, self._secret = zmq.curve_keypair()
 
     async def prepare(self, needs: requirements.Requirements) -> dict[str, Any]:
@@ -33,67 +33,76 @@ class WorkerActor:
 
         name = os.environ.get(NAME_VARIABLE) or socket.gethostname()
         where = {"id": ray.get_runtime_context().get_node_id(), "name": name, "key": self._public}
-        return where | requirements.unpack(needs)
+        return where | requirements.install(needs)
 
-    async def run(self, endpoint: str, hub_key: bytes, batch_delay_s: float) -> str:
-        """Return only to say why not. The end of the worker is told on the protocol, after its last bytes."""
+    async def run(self, endpoint: str, hub_key: bytes, delay_s: float) -> str:
+        """Return only to say why not. The end of the worker is sent on the socket, after its last bytes."""
         with (
             zmq.asyncio.Context() as context,
             context.socket(zmq.DEALER) as hub,
-            hub.get_monitor_socket(zmq.EVENT_DISCONNECTED) as breaks,
+            hub.get_monitor_socket(zmq.EVENT_DISCONNECTED) as disconnects,
         ):
             hub.curve_serverkey, hub.curve_publickey, hub.curve_secretkey = (
                 hub_key,
                 self._public,
                 self._secret,
             )
-            hub.routing_id, hub.linger, hub.sndhwm, hub.ipv6 = self._public, 0, QUEUE_FRAMES, "[" in endpoint
+            hub.routing_id, hub.linger, hub.sndhwm, hub.ipv6 = (
+                self._public,
+                0,
+                MAX_QUEUED_FRAMES,
+                "[" in endpoint,
+            )
             hub.reconnect_ivl = -1  # A second connection would go on after a hole in the bytes.
             hub.connect(endpoint)
             try:
-                async with asyncio.timeout(CONNECT_S):
+                async with asyncio.timeout(CONNECT_TIMEOUT_S):
                     await hub.send(HELLO)
                     await hub.poll()
             except TimeoutError:
                 return f"cannot reach the hub at {endpoint}"
-            link, chunks = LocalTransport(), asyncio.Queue[bytes](QUEUE_CHUNKS)
+            worker, chunks = LocalTransport(), asyncio.Queue[bytes](MAX_QUEUED_CHUNKS)
             try:
-                await link.open()
+                await worker.open()
                 async with asyncio.TaskGroup() as group:
-                    jobs = _obey(hub, link), _gather(link, chunks), _send(chunks, hub, link, batch_delay_s)
+                    jobs = (
+                        _to_worker(hub, worker),
+                        _from_worker(worker, chunks),
+                        _to_hub(chunks, hub, worker, delay_s),
+                    )
                     tasks = [group.create_task(job) for job in jobs]
-                    await breaks.recv_multipart()
+                    await disconnects.recv_multipart()
                     for task in tasks:
                         task.cancel()
                 return "lost its connection to the hub"
             except OSError as error:
                 return f"cannot start a process: {error.strerror}"
             finally:
-                await link.close()
+                await worker.close()
 
 
-async def _obey(hub: zmq.asyncio.Socket, link: Transport) -> None:
+async def _to_worker(hub: zmq.asyncio.Socket, worker: Transport) -> None:
     while True:
         if (frame := await hub.recv()) == KILL:
-            link.kill()
+            worker.kill()
         else:
-            link.write(frame[1:])
+            worker.write(frame[1:])
 
 
-async def _gather(link: Transport, chunks: asyncio.Queue[bytes]) -> None:
-    while chunk := await link.read():
+async def _from_worker(worker: Transport, chunks: asyncio.Queue[bytes]) -> None:
+    while chunk := await worker.read():
         await chunks.put(chunk)
     await chunks.put(b"")
 
 
-async def _send(
-    chunks: asyncio.Queue[bytes], hub: zmq.asyncio.Socket, link: Transport, batch_delay_s: float
+async def _to_hub(
+    chunks: asyncio.Queue[bytes], hub: zmq.asyncio.Socket, worker: Transport, delay_s: float
 ) -> None:
     while True:
         batch = [await chunks.get(), *(chunks.get_nowait() for _ in range(chunks.qsize()))]
         if batch[0]:
             await hub.send(b"".join((DATA, *batch)))
         if not batch[-1]:
-            await hub.send(EXIT + wire.pack(await link.close()))
+            await hub.send(EXIT + wire.pack(await worker.close()))
             return
-        await asyncio.sleep(batch_delay_s)
+        await asyncio.sleep(delay_s)

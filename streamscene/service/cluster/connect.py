@@ -1,23 +1,25 @@
-"""Getting into a Ray cluster: with a token, and with nothing said to anyone outside it."""
+"""Connecting to a Ray cluster, with token authentication and no usage reports."""
 
 import logging
 import os
 import resource
 import socket
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from importlib.util import find_spec
-from typing import NamedTuple
-from urllib.parse import urlsplit
+from typing import TYPE_CHECKING
 
-from streamscene.service.camera import Camera
 from streamscene.service.state.directory import StateDirectory
 from streamscene.service.workers.scheduler import LocalScheduler, Scheduler
+from streamscene.system.host_port import HostPort
 from streamscene.values.errors import StreamsceneError
 
+if TYPE_CHECKING:  # It loads FFmpeg, of which a node's own process has no need.
+    from streamscene.service.camera import Camera
+
 DEFAULT_PORT = 6379
-REACH_S = 5.0
-DESCRIPTORS = 65_536
+CONNECT_TIMEOUT_S = 5.0
+MAX_DESCRIPTORS = 65_536
 
 FORCED = {
     "RAY_AUTH_MODE": "token",
@@ -41,31 +43,21 @@ DEFAULTS = {
 }
 
 
-class Head(NamedTuple):
-    host: str
-    port: int
+def parse_head(text: str) -> HostPort:
+    with suppress(ValueError):
+        if (head := HostPort.parse(text, port=DEFAULT_PORT)).port:
+            return head
+    raise StreamsceneError(f"give the cluster's head as HOST:PORT, such as 10.0.0.1:{DEFAULT_PORT}")
 
-    @classmethod
-    def parse(cls, text: str) -> "Head":
-        try:
-            url = urlsplit(f"//{text.strip()}")
-            if url.hostname and not (url.path or url.query or url.username) and url.port != 0:
-                return cls(url.hostname, url.port or DEFAULT_PORT)
-        except ValueError:
-            pass
-        raise StreamsceneError(f"give the cluster's head as HOST:PORT, such as 10.0.0.1:{DEFAULT_PORT}")
 
-    def __str__(self) -> str:
-        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
-
-    def reach(self) -> str:
-        """This machine's address on the way there. Ray itself would try for minutes."""
-        try:
-            with socket.create_connection(self, REACH_S) as connection:
-                return str(connection.getsockname()[0])
-        except (OSError, UnicodeError) as error:
-            reason = getattr(error, "strerror", None) or error
-            raise StreamsceneError(f"no cluster answers at {self}: {reason}") from None
+def probe_head(head: HostPort) -> str:
+    """Give this machine's address on the way there, or raise. Ray itself would retry for minutes."""
+    try:
+        with socket.create_connection(head, CONNECT_TIMEOUT_S) as connection:
+            return str(connection.getsockname()[0])
+    except (OSError, UnicodeError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise StreamsceneError(f"no cluster answers at {head}: {reason}") from None
 
 
 def prepare() -> None:
@@ -88,13 +80,13 @@ def prepare() -> None:
 def raise_descriptor_limit() -> None:
     """The hub and the head each hold a few connections for every camera, and the usual limit is 1,024."""
     now, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-    if now < (wanted := DESCRIPTORS if most == resource.RLIM_INFINITY else min(most, DESCRIPTORS)):
+    if now < (wanted := MAX_DESCRIPTORS if most == resource.RLIM_INFINITY else min(most, MAX_DESCRIPTORS)):
         resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, most))
 
 
 @contextmanager
-def explained(head: Head) -> Iterator[None]:
-    """Ray's refusals, each in one line."""
+def translating_errors(head: HostPort) -> Iterator[None]:
+    """Turn Ray's errors into ours, of one line each."""
     from ray.exceptions import AuthenticationError
 
     try:
@@ -109,18 +101,19 @@ def explained(head: Head) -> Iterator[None]:
 
 
 @contextmanager
-def joined(head: Head) -> Iterator[None]:
+def _connected(head: HostPort) -> Iterator[None]:
     """Be the owner of the actors that are made in here. They end when this process does."""
     prepare()
-    head.reach()
+    probe_head(head)
     import ray
-    from ray._private.services import find_node_ids
 
-    if not find_node_ids():
+    from streamscene.service.cluster.ray_compat import has_local_node
+
+    if not has_local_node():
         raise StreamsceneError(
             f"this machine is not in the cluster: first start `streamscene node {head} --cores 0` on it"
         )
-    with explained(head):
+    with translating_errors(head):
         ray.init(str(head), logging_level=logging.ERROR)
     try:
         yield
@@ -138,13 +131,13 @@ def _holds_text(path: str) -> bool:
 
 @contextmanager
 def open_scheduler(
-    address: str | None, cameras: Iterable[Camera], state: StateDirectory | None
+    address: str | None, cameras: Iterable["Camera"], state: StateDirectory | None
 ) -> Iterator[Scheduler]:
     """With no address, Ray is not so much as imported."""
     if address is None:
         yield LocalScheduler()
         return
-    with joined(Head.parse(address)):
+    with _connected(parse_head(address)):
         from streamscene.service.cluster.scheduler import RayScheduler
 
         with closing(RayScheduler(state)) as cluster:

@@ -1,4 +1,4 @@
-"""What each camera was measured to cost, kept for its next placement."""
+"""Resource estimates: each camera's peak cost with exponential decay, stored for its next scheduling."""
 
 import json
 import logging
@@ -11,23 +11,23 @@ from streamscene.service.workers.scheduler import Cost
 from streamscene.system.atomic_file import write_private
 
 FORMAT = 1
-GUESS = Cost(cores=0.1, megabytes=400)
+DEFAULT_COST = Cost(cores=0.1, megabytes=400)
 HEADROOM = 1.25
-RELAY = Cost(cores=0.02, megabytes=60)
+ACTOR_COST = Cost(cores=0.02, megabytes=60)
 HALF_LIFE_S = 86_400
-"""A peak fades this slowly, so that a camera that is placed at night has room for the rush hour."""
+"""A peak decays this slowly, so that a camera that is scheduled at night has room for the rush hour."""
 SAVE_PERIOD_S = 60.0
 
 log = logging.getLogger(__name__)
 
 
-def claim(peak: Cost | None, cores: float | None) -> Cost:
+def reservation(peak: Cost | None, cores: float | None) -> Cost:
     """What to ask of Ray. It is in coarse steps, since Ray queues each distinct size apart."""
-    cost = GUESS
+    cost = DEFAULT_COST
     if peak:
         cost = Cost(
-            math.ceil(100 * (HEADROOM * peak.cores + RELAY.cores)) / 100,
-            50 * math.ceil((peak.megabytes + RELAY.megabytes) / 50),
+            math.ceil(100 * (HEADROOM * peak.cores + ACTOR_COST.cores)) / 100,
+            50 * math.ceil((peak.megabytes + ACTOR_COST.megabytes) / 50),
         )
     cores = cores or cost.cores
     return Cost(cores if cores < 1 else math.ceil(cores), cost.megabytes)  # Ray splits only one core.
@@ -47,16 +47,16 @@ class CostEstimates:
             except (OSError, ValueError, LookupError, TypeError, AttributeError):
                 log.error("%s is damaged: the cameras' costs are measured again.", path)
 
-    def note(self, camera: str, cost: Cost) -> None:
+    def record(self, camera: str, cost: Cost) -> None:
         now = time.time()
-        peak, noted = self._peaks.get(camera, (cost, now))
-        fade = 0.5 ** (max(0, now - noted) / HALF_LIFE_S)
-        self._peaks[camera] = Cost(*(max(new, fade * old) for new, old in zip(cost, peak, strict=True))), now
+        peak, recorded = self._peaks.get(camera, (cost, now))
+        decay = 0.5 ** (max(0, now - recorded) / HALF_LIFE_S)
+        self._peaks[camera] = Cost(*(max(new, decay * old) for new, old in zip(cost, peak, strict=True))), now
         if time.monotonic() >= self._save_at:
             self.save()
 
-    def claim(self, camera: str, cores: float | None) -> Cost:
-        return claim(self._peaks[camera][0] if camera in self._peaks else None, cores)
+    def reservation(self, camera: str, cores: float | None) -> Cost:
+        return reservation(self._peaks[camera][0] if camera in self._peaks else None, cores)
 
     def forget(self, camera: str) -> None:
         self._peaks.pop(camera, None)

@@ -9,7 +9,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any, TypedDict
 
-from streamscene.system.atomic_file import make_private_folder
+from streamscene.system.atomic_file import atomic_write, make_private_folder
 
 PROJECT = "streamscene"
 FOLDER_VARIABLE = "STREAMSCENE_NODE_FOLDER"
@@ -22,7 +22,7 @@ class Requirements(TypedDict):
     """A file that the hub has just made beside the cameras' folders."""
 
 
-def pack(modules: Iterable[str], files: Iterable[str], marker: Path | None) -> Requirements:
+def collect(modules: Iterable[str], files: Iterable[str], marker: Path | None) -> Requirements:
     """`modules` are those that define the camera's stages."""
     installed = _installed()
     tops = {PROJECT, *(module.partition(".")[0] for module in modules)}
@@ -33,7 +33,7 @@ def pack(modules: Iterable[str], files: Iterable[str], marker: Path | None) -> R
     )
 
 
-def unpack(requirements: Requirements) -> dict[str, Any]:
+def install(requirements: Requirements) -> dict[str, Any]:
     """On the node: `problem` if it will not do, and otherwise the changes to the camera's spec."""
     for name, wanted in requirements["versions"].items():
         try:
@@ -65,7 +65,6 @@ def _store(name: str, content: bytes) -> Path:
     folder = os.environ.get(FOLDER_VARIABLE) or tempfile.mkdtemp(prefix="streamscene-")
     path = make_private_folder(Path(folder, digest)) / name
     if not (path.exists() and path.read_bytes() == content):
-        draft = path.with_suffix(f".{os.getpid()}")
-        draft.write_bytes(content)
-        draft.replace(path)
+        with atomic_write(path) as partial:
+            partial.write_bytes(content)
     return path

@@ -1,7 +1,7 @@
-"""The hub's end of every remote camera's protocol: one encrypted ZeroMQ socket.
+"""The transport to remote workers: one CURVE-encrypted ZeroMQ ROUTER socket at the hub.
 
 A Ray call for each batch would cost the hub several times what the batch itself does. Each frame begins
-with a tag. A relay says HELLO, then DATA, and at last EXIT. It is told DATA and KILL.
+with a tag. An actor sends HELLO, then DATA, and at last EXIT. It receives DATA and KILL.
 """
 
 import asyncio
@@ -15,32 +15,33 @@ from streamscene.bus import wire
 from streamscene.service.cluster.actor import DATA, HELLO, KILL
 from streamscene.service.workers.transport import Exit
 
-POLL_S = 0.01
-FRAMES_A_TURN = 1_000
-QUEUE_FRAMES = 16
-BATCHES_A_SECOND = 2_500
-LONGEST_HOLD_S = 0.2
+POLL_PERIOD_S = 0.01
+MAX_FRAMES_PER_POLL = 1_000
+MAX_QUEUED_FRAMES = 16
+MAX_BATCHES_PER_S = 2_500
+MAX_BATCH_DELAY_S = 0.2
+KILL_TIMEOUT_S = 3.0
 _MORE, _NOW = zmq.SNDMORE.value, zmq.NOBLOCK.value
 
 
 def batch_delay_s(cameras: int) -> float:
-    """How long each relay gathers bytes, so that the hub's work per batch does not grow with the site."""
-    return min(LONGEST_HOLD_S, cameras / BATCHES_A_SECOND)
+    """How long each actor gathers bytes, so that the hub's work per batch does not grow with the site."""
+    return min(MAX_BATCH_DELAY_S, cameras / MAX_BATCHES_PER_S)
 
 
 class Router:
     def __init__(self, host: str) -> None:
         """Listen on this address, at any free port."""
-        self.lines: dict[bytes, Connection] = {}
-        """By the relay's public key, which is new for each life. No other is admitted or heard."""
+        self.connections: dict[bytes, Connection] = {}
+        """By the actor's public key, which is new for each run. No other is admitted or read."""
         with ExitStack() as stack:
             context = stack.enter_context(zmq.Context())
-            guard = ThreadAuthenticator(context)
-            guard.start()
-            stack.callback(guard.stop)
-            guard.configure_curve_callback("*", self)
+            authenticator = ThreadAuthenticator(context)
+            authenticator.start()
+            stack.callback(authenticator.stop)
+            authenticator.configure_curve_callback("*", self)
             self._socket = socket = stack.enter_context(context.socket(zmq.ROUTER))
-            socket.linger, socket.backlog, socket.sndhwm, socket.rcvhwm = 0, 4096, 0, QUEUE_FRAMES
+            socket.linger, socket.backlog, socket.sndhwm, socket.rcvhwm = 0, 4096, 0, MAX_QUEUED_FRAMES
             socket.tcp_keepalive, socket.ipv6 = 1, ":" in host
             self.key, socket.curve_secretkey = zmq.curve_keypair()
             socket.curve_server = True
@@ -51,12 +52,12 @@ class Router:
 
     def callback(self, domain: str, key: bytes) -> bool:
         """Whether to admit a client, as pyzmq's authenticator asks it."""
-        return key in self.lines
+        return key in self.connections
 
     def expect(self, key: bytes) -> "Connection":
         self._polling = self._polling or asyncio.get_running_loop().call_soon(self._poll)
-        line = self.lines[key] = Connection(self, key)
-        return line
+        connection = self.connections[key] = Connection(self, key)
+        return connection
 
     def send(self, key: bytes, frame: bytes) -> None:
         self._socket.send(key, _MORE)
@@ -71,26 +72,26 @@ class Router:
         """On a timer, since waking for each frame costs more than reading it."""
         loop, receive = asyncio.get_running_loop(), self._socket.recv
         try:
-            for _ in range(FRAMES_A_TURN):
-                line, frame = self.lines.get(receive(_NOW)), receive()
-                if line:
-                    line.hear(frame)
+            for _ in range(MAX_FRAMES_PER_POLL):
+                connection, frame = self.connections.get(receive(_NOW)), receive()
+                if connection:
+                    connection.receive(frame)
         except zmq.Again:
-            self._polling = loop.call_later(POLL_S, self._poll)
+            self._polling = loop.call_later(POLL_PERIOD_S, self._poll)
         else:
             self._polling = loop.call_soon(self._poll)
 
 
 class Connection:
-    """One life's bytes. Once it has ended, nothing that its relay sends is heard."""
+    """One run's bytes. Once it has ended, it is fenced: what its actor still sends is dropped."""
 
     def __init__(self, router: Router, key: bytes) -> None:
         self.exit: Exit | None = None
         self._router, self._key = router, key
         self._unsent: list[bytes] | None = []
-        """None once the relay has connected."""
+        """None once the actor has connected."""
         self._unread: list[bytes] = []
-        self._news = asyncio.Event()
+        self._readable = asyncio.Event()
 
     def write(self, data: bytes) -> None:
         self._send(DATA + data)
@@ -100,22 +101,22 @@ class Connection:
 
     async def read(self) -> bytes:
         while not (self._unread or self.exit):
-            self._news.clear()
-            await self._news.wait()
+            self._readable.clear()
+            await self._readable.wait()
         chunks, self._unread = self._unread, []
         return b"".join(chunks)
 
     def end(self, how: Exit) -> Exit:
-        """The first word on how it went stands."""
+        """The first exit that is reported counts."""
         self.exit = self.exit or how
-        self._router.lines.pop(self._key, None)
-        self._news.set()
+        self._router.connections.pop(self._key, None)
+        self._readable.set()
         return self.exit
 
-    def hear(self, frame: bytes) -> None:
+    def receive(self, frame: bytes) -> None:
         if (tag := frame[:1]) == DATA:
             self._unread.append(frame[1:])
-            self._news.set()
+            self._readable.set()
         elif tag == HELLO:
             waiting, self._unsent = self._unsent or [], None
             for each in waiting:
@@ -130,34 +131,35 @@ class Connection:
             self._router.send(self._key, frame)
 
 
-ANSWER_S = 3.0
-
-
 class RemoteTransport:
     def __init__(
-        self, node: str, line: Connection, run: Callable[[], Awaitable[str]], dismiss: Callable[[], None]
+        self,
+        node: str,
+        connection: Connection,
+        run: Callable[[], Awaitable[str]],
+        kill_actor: Callable[[], None],
     ) -> None:
-        """`run` lasts as long as the relay does, and says why it failed. `dismiss` ends the relay."""
+        """`run` lasts as long as the actor does, and returns why it failed. `kill_actor` ends the actor."""
         self.node: str | None = node
-        self.write, self.read = line.write, line.read
-        self._line, self._run, self._dismiss = line, run, dismiss
+        self.write, self.read = connection.write, connection.read
+        self._connection, self._run, self._kill_actor = connection, run, kill_actor
         self._watch: asyncio.Task[None] | None = None
 
     async def open(self) -> None:
-        self._watch = asyncio.create_task(self._outlive())
+        self._watch = asyncio.create_task(self._watch_actor())
 
     def kill(self) -> None:
-        self._line.ask_to_kill()
-        asyncio.get_running_loop().call_later(ANSWER_S, self._lose, "does not answer")
+        self._connection.ask_to_kill()
+        asyncio.get_running_loop().call_later(KILL_TIMEOUT_S, self._fence, "does not answer")
 
     async def close(self) -> Exit:
         if self._watch:
             self._watch.cancel()
-        self._dismiss()
-        return self._lose("was given up")
+        self._kill_actor()
+        return self._fence("was given up")
 
-    async def _outlive(self) -> None:
-        self._lose(await self._run())
+    async def _watch_actor(self) -> None:
+        self._fence(await self._run())
 
-    def _lose(self, what: str) -> Exit:
-        return self._line.end(Exit(f"its node {self.node} {what}", lost=True))
+    def _fence(self, what: str) -> Exit:
+        return self._connection.end(Exit(f"its node {self.node} {what}", node_lost=True))

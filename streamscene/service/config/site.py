@@ -1,7 +1,6 @@
 """A site's TOML file, read and checked as a whole before anything opens."""
 
 import os
-import re
 import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,7 +16,7 @@ from streamscene.bus.sockets import Bus
 from streamscene.monitor.web.settings import Web
 from streamscene.pipeline.plan import choose
 from streamscene.pipeline.plugins import find_sinks, finding_once
-from streamscene.pipeline.settings import Config
+from streamscene.pipeline.settings import Config, SettingError
 from streamscene.service.camera import Camera, open_camera_source
 from streamscene.service.config.secrets import expand
 from streamscene.service.sinks.manager import SinkPlan
@@ -83,7 +82,7 @@ def read_config(path: Path) -> Site:
     retention, bus = validated(Retention, table.retention, "retention"), None
     if table.bus is not None:
         given = validated(BusTable, table.bus, "bus")
-        with _at("bus"):
+        with _prefixed("bus"):
             key, allow = given.key and _path(folder, given.key), [_path(folder, each) for each in given.allow]
             bus = Bus.at(given.publish, replay_port=given.replay_port, key=key, allow=allow)
     if not table.cameras:
@@ -114,9 +113,9 @@ def _camera(
     folder: Path,
 ) -> Camera:
     """Shared settings apply to the stages that this camera runs, which are added to `used`."""
-    place = f"cameras.{name}"
+    key_path = f"cameras.{name}"
     options, own_settings = _split(table)
-    given = validated(CameraTable, shared_options | options, place)
+    given = validated(CameraTable, shared_options | options, key_path)
     is_file = not (URL.fullmatch(given.source) or DEVICE.fullmatch(given.source))
     values: dict[str, Any] = given.model_dump() | {
         "name": name,
@@ -126,44 +125,47 @@ def _camera(
         "plugins": [str(_path(folder, each)) for each in given.plugins],
     }
     spec = CameraSpec(**values)
-    with _at(place):
+    with _prefixed(key_path):
         source = open_camera_source(spec)
         chosen = choose(source.gives, spec.stages, spec.add, spec.plugins)
     running = {each.name: each.stage.Config for each in chosen}
     used.update(running)
     for stage in own_settings.keys() - set(running):
-        raise StreamsceneError(f"{place}.{stage}: no such stage runs here; choose from {', '.join(running)}")
+        raise StreamsceneError(
+            f"{key_path}.{stage}: no such stage runs here; choose from {', '.join(running)}"
+        )
     own, shared = (
-        _dotted({stage: _anchored(model, tables.get(stage, {}), folder) for stage, model in running.items()})
+        _dotted(
+            {stage: _resolve_paths(model, tables.get(stage, {}), folder) for stage, model in running.items()}
+        )
         for tables in (own_settings, shared_settings)
     )
     try:
         return Camera(CameraSpec(**values, settings=shared | own), source)
+    except SettingError as error:
+        origin = "defaults" if error.key in shared.keys() - own else key_path
+        raise StreamsceneError(f"{origin}{'.' if error.key else ': '}{error}") from None
     except StreamsceneError as error:
-        stage, _, rest = str(error).partition(".")
-        if stage not in running:
-            raise StreamsceneError(f"{place}: {error}") from None
-        key = f"{stage}.{re.split('[.:]', rest)[0]}"
-        raise StreamsceneError(f"{'defaults' if key in shared.keys() - own else place}.{error}") from None
+        raise StreamsceneError(f"{key_path}: {error}") from None
 
 
 def _sink(name: str, table: dict[str, Any], shared_plugins: list[str], folder: Path) -> SinkPlan:
     own = {key: table[key] for key in SinkTable.model_fields if key in table}
     given = validated(SinkTable, {"type": name, "plugins": shared_plugins} | own, f"sinks.{name}")
-    with _at(f"sinks.{name}"):
+    with _prefixed(f"sinks.{name}"):
         sink = find_sinks([_path(folder, each) for each in given.plugins])[given.type]
     settings = {key: value for key, value in table.items() if key not in own}
     try:
-        return SinkPlan.of(name, sink, _anchored(sink.Config, settings, folder))
+        return SinkPlan.of(name, sink, _resolve_paths(sink.Config, settings, folder))
     except StreamsceneError as error:
-        raise StreamsceneError(f"sinks{'.' if str(error).startswith(name) else ': '}{error}") from None
+        raise StreamsceneError(f"sinks{'.' if isinstance(error, SettingError) else ': '}{error}") from None
 
 
 def _web(table: dict[str, Any] | None, folder: Path) -> Web | None:
     if table is None:
         return None
     given = validated(WebTable, table, "web")
-    with _at("web"):
+    with _prefixed("web"):
         return Web.at(
             given.address, _path(folder, given.token_file) if given.token_file else None, given.hosts
         )
@@ -192,7 +194,7 @@ def _split(table: dict[str, Any]) -> tuple[dict[str, Any], dict[str, dict[str, A
     return {key: value for key, value in table.items() if key not in settings}, settings
 
 
-def _anchored(model: type[Config], settings: dict[str, Any], folder: Path) -> dict[str, Any]:
+def _resolve_paths(model: type[Config], settings: dict[str, Any], folder: Path) -> dict[str, Any]:
     """Settings that a plugin declares as paths are relative to the file, like all others in it."""
     fields = getattr(model, "model_fields", {})
     paths = {key for key, each in fields.items() if each.annotation in (Path, Path | None)}
@@ -218,8 +220,8 @@ def _state(folder: Path, text: str | None) -> Path | None:
 
 
 @contextmanager
-def _at(place: str) -> Iterator[None]:
+def _prefixed(key_path: str) -> Iterator[None]:
     try:
         yield
     except StreamsceneError as error:
-        raise StreamsceneError(f"{place}: {error}") from None
+        raise StreamsceneError(f"{key_path}: {error}") from None

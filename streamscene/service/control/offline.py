@@ -1,21 +1,21 @@
-"""Carrying out an action for a camera that is not running, on its saved state."""
+"""Offline actions: for a camera that is not running, one stage is restored, acts and is saved."""
 
 from collections.abc import Generator, Sequence
 
 from streamscene.pipeline.plugins import find_stages
 from streamscene.pipeline.wiring import Wired
 from streamscene.service.camera import Camera
-from streamscene.service.control.client import Action
-from streamscene.service.host import HubHost
 from streamscene.service.hub import Hub
 from streamscene.service.specs import CameraSpec
 from streamscene.service.state.checkpoint import Record
+from streamscene.service.state.requests import Action
+from streamscene.service.store import CameraStore
 from streamscene.values.errors import StreamsceneError
 from streamscene.values.messages import Message
 from streamscene.values.source import Item, Source
 
 
-class _Nothing(Source):
+class _EmptySource(Source):
     """Stands in for the source and the other stages, so that one stage can run alone."""
 
     def __init__(self, name: str, stage: Wired) -> None:
@@ -26,19 +26,15 @@ class _Nothing(Source):
         yield from ()
 
 
-class _Reader(HubHost):
-    def reject(self, stage: str, reason: str) -> None:
+class _StrictStore(CameraStore):
+    def discard_state(self, stage: str, reason: str) -> None:
         raise StreamsceneError(reason)
 
 
-def act_offline(hub: Hub, request: Action) -> list[Message]:
-    return commit(hub, request["camera"], *dry_run(hub, request))
-
-
-def dry_run(hub: Hub, request: Action, plugins: Sequence[str] = ()) -> tuple[list[Message], Record]:
+def dry_run(hub: Hub, action: Action, plugins: Sequence[str] = ()) -> tuple[list[Message], Record]:
     """The events and the checkpoint that come of an action. This stores neither, and suits any thread."""
     assert hub.state
-    name, stage = request["camera"], request["stage"]
+    name, stage = action.camera, action.stage
     saved = hub.state.checkpoint_file(name).recover()["stages"]
     if not saved:
         raise hub.state.unknown_camera(name)
@@ -49,16 +45,16 @@ def dry_run(hub: Hub, request: Action, plugins: Sequence[str] = ()) -> tuple[lis
         raise StreamsceneError(f"stage {stage} is not installed, so it takes requests only while it runs")
     settings = {f"{stage}.{key}": value for key, value in saved[stage]["settings"].items()}
     spec = CameraSpec(stages=[stage], settings=settings, plugins=list(plugins))
-    camera = Camera(spec, _Nothing(name, Wired.of(stage, known[stage])))
-    camera.start(_Reader(hub, name))
+    camera = Camera(spec, _EmptySource(name, Wired.of(stage, known[stage])))
+    camera.start(_StrictStore(hub, name))
     try:
-        return [each for each in camera.handle(request) if "seq" in each], camera.save()
+        return [each for each in camera.handle(action) if "seq" in each], camera.save()
     finally:
         camera.pipeline.close()
 
 
 def commit(hub: Hub, camera: str, events: list[Message], record: Record) -> list[Message]:
     hub.send(events)
-    if error := hub.keep(camera, hub.stamp(record)):
+    if error := CameraStore(hub, camera).save_checkpoint(record):
         raise StreamsceneError(error)
     return events

@@ -1,4 +1,4 @@
-"""Choosing a run's sinks, and keeping them going."""
+"""Choosing a run's sinks, and starting, draining and stopping their workers."""
 
 import re
 import time
@@ -20,10 +20,10 @@ from streamscene.values.messages import Message
 SinkChoice = str | type[Sink]
 """An installed sink's name, `NAME=TYPE` to give it another, or a class, named by its own in lower case."""
 
-DRAIN_PATIENCE_S = 30.0
-CLOSE_PATIENCE_S = 2.0
-SPARE_S = 60.0
-POLL_S = 0.01
+DRAIN_TIMEOUT_S = 30.0
+CLOSE_TIMEOUT_S = 2.0
+RETENTION_MARGIN_S = 60.0
+POLL_PERIOD_S = 0.01
 _NAME = re.compile(r"[\w-]{1,100}", re.ASCII)
 
 
@@ -79,74 +79,74 @@ def plan_sinks(
 
 class SinkManager:
     def __init__(
-        self, journal: Journal, state: StateDirectory | None, pictures: StateDirectory | None
+        self, journal: Journal, state: StateDirectory | None, snapshots: StateDirectory | None
     ) -> None:
-        """Their places are kept in `state`, and the alerts' snapshots lie in `pictures`."""
-        self._journal, self._state, self._pictures = journal, state, pictures
+        """Their offsets are kept in `state`, and the alerts' snapshots lie in `snapshots`."""
+        self._journal, self._state, self._snapshots = journal, state, snapshots
         self._running: dict[str, tuple[SinkPlan, SinkWorker]] = {}
-        self._couriers: list[SinkWorker] = []
+        self._workers: list[SinkWorker] = []
 
     def apply(self, plans: Iterable[SinkPlan]) -> None:
         """Run these from now on. Those that are running as they are go on undisturbed."""
         wanted = {plan.name: plan for plan in plans}
-        going = [
+        stale = [
             name
             for name, (plan, _) in self._running.items()
             if not (name in wanted and wanted[name].same_as(plan))
         ]
-        _stop([self._running.pop(name)[1] for name in going])
+        _stop([self._running.pop(name)[1] for name in stale])
         for name, plan in wanted.items():
             if name not in self._running:
-                sink = plan.make(self._journal.id, partial(_read_snapshot, self._pictures))
+                sink = plan.make(self._journal.id, partial(_read_snapshot, self._snapshots))
                 path = self._state.folder / "sinks" / f"{name}.json" if self._state else None
                 self._running[name] = plan, SinkWorker(sink, self._journal, path)
-        self._couriers = [courier for _, courier in self._running.values()]
+        self._workers = [worker for _, worker in self._running.values()]
 
-    def hear(self, messages: list[Message]) -> None:
-        for courier in self._couriers:
-            courier.hear(messages)
+    def notify(self, messages: list[Message]) -> None:
+        for worker in self._workers:
+            worker.notify(messages)
 
-    def waited_s(self) -> float:
+    def backlog_age_s(self) -> float:
         """A little more than the age of the oldest event that a sink has yet to deliver."""
-        after = min((courier.seq for courier in self._couriers), default=self._journal.last_seq)
+        after = min((worker.offset for worker in self._workers), default=self._journal.last_seq)
         rows = self._journal.read(after, 1, 1)
-        return time.time() - rows[0].wall + SPARE_S if rows else 0
+        return time.time() - rows[0].wall + RETENTION_MARGIN_S if rows else 0
 
     def drain(self, stopping: Callable[[], bool]) -> None:
-        """Wait until all is delivered. Raise once the sinks that are behind have long made no headway."""
-        place, deadline = None, 0.0
-        while (busy := [each for each in self._couriers if not each.idle]) and not stopping():
-            if place != (place := [each.seq for each in busy]):
-                deadline = time.monotonic() + DRAIN_PATIENCE_S
+        """Wait until all is delivered. Raise once the sinks that are behind have long made no progress."""
+        offsets, deadline = None, 0.0
+        while (busy := [each for each in self._workers if not each.idle]) and not stopping():
+            if offsets != (offsets := [each.offset for each in busy]):
+                deadline = time.monotonic() + DRAIN_TIMEOUT_S
             elif time.monotonic() > deadline:
                 later = "; the next run with this state delivers them" if self._state else ""
-                raise StreamsceneError(f"{'; '.join(map(_held_up, busy))}{later}")
-            time.sleep(POLL_S)
+                raise StreamsceneError(f"{'; '.join(map(_describe_lag, busy))}{later}")
+            time.sleep(POLL_PERIOD_S)
 
     def close(self) -> None:
         """SinkManager that work get a moment for the last events."""
-        deadline = time.monotonic() + CLOSE_PATIENCE_S
+        deadline = time.monotonic() + CLOSE_TIMEOUT_S
         self.drain(
-            lambda: time.monotonic() > deadline or all(each.idle or each.problem for each in self._couriers)
+            lambda: time.monotonic() > deadline or all(each.idle or each.problem for each in self._workers)
         )
         self.apply(())
 
 
-def _stop(couriers: list[SinkWorker]) -> None:
-    deadline = time.monotonic() + CLOSE_PATIENCE_S
-    for courier in couriers:
-        courier.stop()
-    for courier in couriers:
-        courier.join(max(0, deadline - time.monotonic()))
+def _stop(workers: list[SinkWorker]) -> None:
+    deadline = time.monotonic() + CLOSE_TIMEOUT_S
+    for worker in workers:
+        worker.stop()
+    for worker in workers:
+        worker.join(max(0, deadline - time.monotonic()))
 
 
-def _held_up(courier: SinkWorker) -> str:
-    reason = courier.problem or "it does not return"
-    owed = f"{courier.behind} event{'s' * (courier.behind > 1)}" if courier.behind else "its state"
-    return f"sink {courier.sink.name} has not delivered {owed}: {reason}"
+def _describe_lag(worker: SinkWorker) -> str:
+    reason = worker.problem or "it does not return"
+    owed = f"{worker.lag} event{'s' * (worker.lag > 1)}" if worker.lag else "its state"
+    return f"sink {worker.sink.name} has not delivered {owed}: {reason}"
 
 
-def _read_snapshot(pictures: StateDirectory | None, seq: int) -> bytes | None:
+def _read_snapshot(snapshots: StateDirectory | None, seq: int) -> bytes | None:
     with suppress(FileNotFoundError):
-        return pictures.snapshot(seq).read_bytes() if pictures else None
+        return snapshots.snapshot(seq).read_bytes() if snapshots else None
     return None

@@ -1,4 +1,4 @@
-"""One camera's checkpoint on disk, with the one before it to fall back on."""
+"""A camera's checkpoint file: checksummed, written atomically, with the previous one to fall back on."""
 
 import logging
 import struct
@@ -11,6 +11,7 @@ from typing import Any, TypedDict
 from streamscene.bus import wire
 from streamscene.system.atomic_file import write_private
 from streamscene.values.errors import StreamsceneError
+from streamscene.values.messages import Message
 
 FORMAT = 1
 _MAGIC = b"streamscene checkpoint\n"
@@ -43,6 +44,13 @@ class Record(TypedDict, total=False):
     """The mask that the background was blanked with."""
 
 
+class Recovery(TypedDict):
+    """What a camera's stages are restored from."""
+
+    stages: dict[str, Entry]
+    events: list[Message]
+
+
 class CheckpointFile:
     def __init__(self, folder: Path) -> None:
         self._path, self._previous = folder / "checkpoint", folder / "checkpoint.previous"
@@ -63,30 +71,30 @@ class CheckpointFile:
         whole = None
         for path, record in self._copies():
             if record is None:
-                aside = path.rename(self._aside())
-                log.error("%s is damaged, and is kept as %s.", path, aside.name)
+                copy = path.rename(self._quarantine_path())
+                log.error("%s is damaged, and is kept as %s.", path, copy.name)
             whole = whole or record
         return whole or Record(stages={})
 
-    def update(self, news: Record) -> None:
-        """Stages that are not in `news` keep what they had, so one that is switched off loses nothing."""
+    def update(self, changes: Record) -> None:
+        """Stages that are not in `changes` keep what they had, so one that is switched off loses nothing."""
         record = self.recover()
-        remasked = "background" in record and news.get("privacy", record["privacy"]) != record["privacy"]
+        remasked = "background" in record and changes.get("privacy", record["privacy"]) != record["privacy"]
         if remasked:
             del record["background"]
-        merged = record | news | Record(stages=record["stages"] | news["stages"], wall=time.time())
+        merged = record | changes | Record(stages=record["stages"] | changes["stages"], wall=time.time())
         content = _HEADER.pack(_MAGIC, FORMAT) + wire.pack(merged)
         for _ in range(2 if remasked else 1):  # The copy before this one holds the old background too.
             write_private(self._path, content + _checksum(content), backup=self._previous)
 
-    def reject(self, stage: str) -> Path:
+    def discard_state(self, stage: str) -> Path:
         """Keep a copy, and go on without one stage's state."""
-        aside = self._aside()
-        write_private(aside, (self._path if self._path.exists() else self._previous).read_bytes())
+        copy = self._quarantine_path()
+        write_private(copy, (self._path if self._path.exists() else self._previous).read_bytes())
         self.update(Record(stages={stage: Entry(state=None, settings={}, seq=0)}))
-        return aside
+        return copy
 
-    def _aside(self) -> Path:
+    def _quarantine_path(self) -> Path:
         return self._path.with_name(f"checkpoint.damaged-{time.time_ns()}")
 
     def _copies(self) -> Iterator[tuple[Path, Record | None]]:

@@ -1,9 +1,9 @@
-"""A state directory: where things lie in it, and how to read them beside a running service."""
+"""The state directory's layout and single-writer lock. Readers need no lock."""
 
 import os
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path, PosixPath
 from typing import TYPE_CHECKING, Any
@@ -109,10 +109,21 @@ class StateInUse(StreamsceneError):
     pass
 
 
-def claim(state: StateDirectory) -> int:
-    """Become the directory's one writer, until the descriptor closes or the process dies."""
-    import fcntl
+@contextmanager
+def exclusive_lock(path: Path, flags: int) -> Iterator[None]:
+    """A `flock` on a file or folder, which ends with its process. BlockingIOError if another holds it."""
+    import fcntl  # Not on every system, and a run without state needs none.
 
+    descriptor = os.open(path, flags, 0o600)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def lock_for_writing(state: StateDirectory, stack: ExitStack) -> None:
+    """Become the directory's one writer, until the stack closes."""
     try:
         # A folder that holds other things is not ours to close, and what we put in it is private anyway.
         if not any(make_private_folder(state.folder).iterdir()):
@@ -120,23 +131,19 @@ def claim(state: StateDirectory) -> int:
                 state.folder.chmod(0o700)
         if not state.journal_path.exists():
             state.journal_path.touch(0o600)
-        lock = os.open(state.folder / "lock", os.O_RDWR | os.O_CREAT, 0o600)
-    except OSError as error:
-        reason = "it is not a folder" if isinstance(error, FileExistsError) else error.strerror
-        raise StreamsceneError(f"cannot keep state in {state.folder}: {reason}") from error
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        stack.enter_context(exclusive_lock(state.folder / "lock", os.O_RDWR | os.O_CREAT))
     except BlockingIOError:
-        os.close(lock)
         raise StateInUse(
             f"another streamscene is using {state.folder}: give this one its own --state, "
             "or put all cameras in one --config"
         ) from None
-    return lock
+    except OSError as error:
+        reason = "it is not a folder" if isinstance(error, FileExistsError) else error.strerror
+        raise StreamsceneError(f"cannot keep state in {state.folder}: {reason}") from error
 
 
 class _UnavailablePath(PosixPath):
-    """Any use raises. Files written in a folder of the node's own would be lost when the camera moves."""
+    """A camera's folder on a node that does not share it: files there would be lost when the camera moves."""
 
     def __str__(self) -> str:
         raise StreamsceneError(

@@ -1,4 +1,4 @@
-"""Many cameras' events in one write to the journal."""
+"""Group commit: many cameras' events in one write to the journal."""
 
 import asyncio
 from collections.abc import Callable
@@ -12,11 +12,11 @@ class GroupCommit:
 
     def __init__(self, hub: Hub, output: Callable[[list[Message]], None]) -> None:
         """`output` sees every message after the hub, and in the same order."""
-        self._hub, self._output = hub, output
+        self.hub, self._output = hub, output
         self._waiting: list[tuple[list[Message], asyncio.Future[None]]] = []
 
     async def send(self, messages: list[Message]) -> None:
-        """As `Hub.send`, together with all others who come in this turn of the event loop."""
+        """As `Hub.send`, batched with the other calls of this iteration of the event loop."""
         loop = asyncio.get_running_loop()
         if not self._waiting:
             loop.call_soon(self._commit)
@@ -24,7 +24,7 @@ class GroupCommit:
         await sent
 
     def send_now(self, messages: list[Message]) -> None:
-        self._hub.send(messages)
+        self.hub.send(messages)
         self._output(messages)
 
     def _commit(self) -> None:

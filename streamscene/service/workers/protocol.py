@@ -1,27 +1,122 @@
-"""What a supervisor and its worker say to each other: msgpack lists over the worker's stdin and stdout.
+"""The RPC protocol between a worker and its handle: tagged structs over the worker's stdin and stdout."""
 
-The worker is first given ["start", spec], and later ["request", id, action], ["numbered", each event's seq]
-and ["stop"]. It says ["messages", list], ["alive"], ["answer", id, error] and at last ["ended", error, asked
-to]. After ["place"], ["resume", stages], ["reject", stage, reason] and ["keep", record, true] it waits for
-["result", value]. With a checkpoint it may say ["cost", cores, megabytes]. From ["watch", quality] until
-["watch", null] it says ["picture", picture], for the monitor page.
-"""
-
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import msgpack
+import msgspec
 
 from streamscene.bus import wire
+from streamscene.monitor.preview import Preview, Quality
+from streamscene.pipeline.numbering import References
+from streamscene.service.state.checkpoint import Record, Recovery
+from streamscene.service.state.requests import Action
+from streamscene.service.tagged import Tagged
+from streamscene.service.workers.scheduler import Cost
 from streamscene.values.messages import Message
 
-READ_BYTES = 1 << 16
+T = TypeVar("T")
 
 
-def new_reader() -> Any:
-    """Feed it bytes, and iterate over it for the lists that are whole."""
-    return msgpack.Unpacker(max_buffer_size=0, strict_map_key=False)
+class Start(Tagged):
+    """Always the first. The spec has the camera's password, and so is not on the command line."""
+
+    spec: dict[str, Any]
+    folder: str | None
+    keeps_snapshots: bool
 
 
-def seal(messages: list[Message]) -> list[Any]:
-    """The hub numbers events, but only passes state on: that goes as [kind, its bytes on the bus]."""
+class Stop(Tagged): ...
+
+
+class Numbered(Tagged):
+    """Acknowledges the oldest events in flight, with the `seq` of each."""
+
+    numbers: list[int]
+
+
+class SetPreview(Tagged):
+    quality: Quality | None
+
+
+class DoAction(Tagged):
+    id: int
+    action: Action
+
+
+class Result(Tagged):
+    """Answers the worker's one open call."""
+
+    error: str | None = None
+    recovery: Recovery | None = None
+
+
+ToWorker = Start | Stop | Numbered | SetPreview | DoAction | Result
+
+
+class Batch(Tagged):
+    """One step's messages. The hub only forwards state, which goes as its kind and its bytes on the bus."""
+
+    messages: list[Message | tuple[str, bytes]]
+    in_flight: int = 0
+    """How many earlier events the worker has no number for."""
+    references: References = {}  # noqa: RUF012 (msgspec copies it)
+
+
+class Heartbeat(Tagged):
+    """The first says that the stages have started."""
+
+
+class ActionDone(Tagged):
+    id: int
+    error: str | None
+
+
+class ShowPreview(Tagged):
+    preview: Preview
+
+
+class ReportCost(Tagged):
+    cost: Cost
+
+
+class Ended(Tagged):
+    error: str | None
+    requested: bool
+
+
+class Recover(Tagged):
+    """This and the next two call the `CameraStore`, and wait for a `Result`."""
+
+    stages: list[str]
+
+
+class DiscardState(Tagged):
+    stage: str
+    reason: str
+
+
+class SaveCheckpoint(Tagged):
+    record: Record
+    wait: bool
+
+
+Call = Recover | DiscardState | SaveCheckpoint
+Control = Heartbeat | ActionDone | ShowPreview | ReportCost | Ended | Call
+FromWorker = Batch | Control
+
+
+class Decoder(Generic[T]):
+    """Cuts a byte stream into the structs of a union."""
+
+    def __init__(self, union: Any) -> None:
+        self._type = list[union]
+        self._unpacker = msgpack.Unpacker(max_buffer_size=0, strict_map_key=False)
+
+    def feed(self, chunk: bytes) -> list[T]:
+        """Give those that are now whole."""
+        self._unpacker.feed(chunk)
+        return msgspec.convert(list(self._unpacker), self._type, strict=False)
+
+
+def seal(messages: list[Message]) -> list[Message | tuple[str, bytes]]:
     return [each if "seq" in each else (each["kind"], wire.pack(each)) for each in messages]

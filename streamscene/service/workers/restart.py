@@ -1,4 +1,4 @@
-"""Keeping one camera running, whatever becomes of its process."""
+"""Restarting a camera's worker with exponential backoff, and a circuit breaker for stages that crash it."""
 
 import asyncio
 import logging
@@ -6,174 +6,164 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+
+from msgspec import ValidationError
 
 from streamscene.bus import wire
 from streamscene.pipeline import wiring
 from streamscene.pipeline.plugins import describe
-from streamscene.pipeline.wiring import Wired
 from streamscene.service.camera import Camera
-from streamscene.service.hub import Hub
 from streamscene.service.specs import CameraSpec
 from streamscene.service.workers.group_commit import GroupCommit
 from streamscene.service.workers.handle import WorkerHandle
 from streamscene.service.workers.scheduler import Scheduler
 from streamscene.service.workers.transport import Transport
+from streamscene.system.backoff import Backoff
 from streamscene.values.errors import StreamsceneError
 from streamscene.values.messages import Message
 
-FIRST_PAUSE_S, LONGEST_PAUSE_S = 0.25, 60.0
-HEALTHY_S = 10.0
-"""After a life this long, the pause before the next is the first one again."""
+MIN_BACKOFF_S, MAX_BACKOFF_S = 0.25, 60.0
+MIN_HEALTHY_RUN_S = 10.0
+"""A run this long resets the backoff."""
+MAX_CRASHES, CRASH_WINDOW_S = 3, 600.0
 
 log = logging.getLogger(__name__)
 
 
-class Services(NamedTuple):
-    """What all of a site's keepers share."""
+class StageCircuitBreaker:
+    """Disables a stage in which the worker keeps hanging or crashing, if the others can do without it."""
 
-    hub: Hub
-    commits: GroupCommit
-    machines: Scheduler
+    def __init__(self, stages: Sequence[wiring.Wired]) -> None:
+        self.disabled: list[str] = []
+        self._stages = stages
+        self._crashes: list[tuple[str, float]] = []
+
+    def record_crash(self, position: int) -> tuple[str, int] | None:
+        """Give the name of the stage at a position from 1, and its crashes within the window."""
+        if not 0 < position <= len(self._stages):
+            return None
+        name, now = self._stages[position - 1].name, time.monotonic()
+        self._crashes = [each for each in self._crashes if now - each[1] < CRASH_WINDOW_S] + [(name, now)]
+        count = sum(each == name for each, _ in self._crashes)
+        if count >= MAX_CRASHES and wiring.can_run_without(self._stages, {name, *self.disabled}):
+            self.disabled.append(name)
+        return name, count
 
 
 class CameraSupervisor:
-    def __init__(self, camera: Camera, around: Services, turn: asyncio.Lock) -> None:
-        """Whoever holds `turn` owns the camera's saved state."""
+    def __init__(
+        self, camera: Camera, commits: GroupCommit, scheduler: Scheduler, lock: asyncio.Lock
+    ) -> None:
+        """Whoever holds `lock` owns the camera's saved state."""
         self.name, self.spec, self._live = camera.name, camera.spec, camera.source.live
-        self._has_run, self._lives = False, 0
         self.error: str | None = None
-        """Why its last process ended, if not as it should."""
-        self.refused = False
+        """Why its last worker ended, if not as it should."""
+        self.setup_failed = False
         """Whether that was a fault in its set-up."""
         self.finished = False
         """Whether its file is used up."""
-        self.child: WorkerHandle | None = None
-        self._camera, self._turn = camera, turn
-        self._hub, self._commits, self._machines = around
-        self._placing: asyncio.Task[tuple[Transport, CameraSpec]] | None = None
+        self.worker: WorkerHandle | None = None
+        self._camera, self._lock, self._scheduler = camera, lock, scheduler
+        self._commits, self._hub = commits, commits.hub
+        self._has_run, self._runs = False, 0
+        self._scheduling: asyncio.Task[tuple[Transport, CameraSpec]] | None = None
         self._stop = asyncio.Event()
-        self._last = wire.notice("", {})
-        self._blame = StageCircuitBreaker(camera.pipeline.wiring)
-        self.task = asyncio.create_task(self._keep())
+        self._last_message = wire.notice("", {})
+        self._breaker = StageCircuitBreaker(camera.pipeline.wiring)
+        self.task = asyncio.create_task(self._restart_until_stopped())
 
     @property
     def has_run(self) -> bool:
         """Whether its stages have ever started."""
-        return self._has_run or bool(self.child and self.child.started)
+        return self._has_run or bool(self.worker and self.worker.started)
 
     async def stop(self) -> None:
         self._stop.set()
-        if self._placing:
-            self._placing.cancel()
-        if self.child:
-            self.child.stop()
+        if self._scheduling:
+            self._scheduling.cancel()
+        if self.worker:
+            self.worker.stop()
         await self.task
 
-    async def _keep(self) -> None:
-        pause_s = FIRST_PAUSE_S
+    async def _restart_until_stopped(self) -> None:
+        backoff = Backoff(MIN_BACKOFF_S, MAX_BACKOFF_S)
         while not self._stop.is_set():
             began = time.monotonic()
             try:
-                await self._one_life()
-            except (StreamsceneError, OSError, ValueError) as error:
-                self.error, self.refused = describe(error), isinstance(error, StreamsceneError)
+                await self._run_worker()
+            except (StreamsceneError, OSError, ValueError, ValidationError) as error:
+                self.error, self.setup_failed = describe(error), isinstance(error, StreamsceneError)
             # A file is never run twice: it would be counted twice.
             if not self._live:
                 self.finished = True
                 self._hub.observer.on_source_ended(self.name, self.error)
                 log.info("%s has ended%s", self.name, f": {self.error}" if self.error else ".")
                 return
-            self._announce("camera.down", reason=self.error or "stopped")
-            if time.monotonic() - began >= HEALTHY_S:
-                pause_s = FIRST_PAUSE_S
+            self._emit_down(self.error or "stopped")
+            if time.monotonic() - began >= MIN_HEALTHY_RUN_S:
+                backoff.reset()
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._stop.wait(), pause_s)
-            pause_s = min(2 * pause_s, LONGEST_PAUSE_S)
+                await asyncio.wait_for(self._stop.wait(), backoff.next())
 
-    async def _one_life(self) -> None:
-        self._placing = asyncio.create_task(self._machines.schedule(self._camera, self._say_waiting))
-        await asyncio.wait([self._placing])
-        if self._placing.cancelled():
+    async def _run_worker(self) -> None:
+        self._scheduling = asyncio.create_task(self._scheduler.schedule(self._camera, self._emit_down))
+        await asyncio.wait([self._scheduling])
+        if self._scheduling.cancelled():
             self.error = None
             return
-        link, spec = self._placing.result()
-        async with self._turn:
+        transport, spec = self._scheduling.result()
+        async with self._lock:
             if self._stop.is_set():
-                await link.close()
+                await transport.close()
                 return
-            spec = self._next_spec(spec)
-            child = self.child = WorkerHandle(
-                self.name, spec, self._hub, self._send, self._machines.record_cost
+            self.worker = worker = WorkerHandle(
+                self.name, self._next_spec(spec), self._hub, self._send, self._scheduler.record_cost
             )
             try:
-                self.error = await child.live(link)
+                self.error = await worker.run(transport)
             finally:
-                self._has_run, self.child = self.has_run, None
-            self.refused = child.ended_itself and not child.started
-            if self.error and self.refused and link.node:
-                self.error += f" (on node {link.node})"
-            self._name_culprit(child.stage)
-
-    def _say_waiting(self, reason: str) -> None:
-        self._announce("camera.down", reason=reason)
+                self._has_run, self.worker = self.has_run, None
+            self.setup_failed = worker.ended_itself and not worker.started
+            if self.error and self.setup_failed and transport.node:
+                self.error += f" (on node {transport.node})"
+            self._report_crash(worker.last_stage)
 
     def _next_spec(self, spec: CameraSpec) -> CameraSpec:
-        """Each life renders to a file of its own: out.mp4, then out-2.mp4."""
-        self._lives += 1
+        """Each run renders to a file of its own: out.mp4, then out-2.mp4."""
+        self._runs += 1
         changes: dict[str, object] = {
             "ask_server": not self._live,  # Asking again would spend login attempts.
-            "without": list(self._blame.left_out),
+            "without": list(self._breaker.disabled),
         }
-        if self.spec.render and self._lives > 1:
+        if self.spec.render and self._runs > 1:
             path = Path(self.spec.render)
-            changes["render"] = str(path.with_stem(f"{path.stem}-{self._lives}"))
+            changes["render"] = str(path.with_stem(f"{path.stem}-{self._runs}"))
         return spec.model_copy(update=changes)
 
     async def _send(self, messages: list[Message]) -> None:
         await self._commits.send(messages)
-        self._sent(messages)
+        self._on_sent(messages)
 
-    def _sent(self, messages: list[Message]) -> None:
-        self._last = messages[-1]
+    def _on_sent(self, messages: list[Message]) -> None:
+        self._last_message = messages[-1]
         for message in messages:
             if isinstance(message, dict) and message["kind"] in ("camera.up", "camera.down"):
                 state = message["kind"].removeprefix("camera.")
                 log.info("%s is %s: %s", self.name, state, message["data"].get("reason"))
 
-    def _name_culprit(self, place: int) -> None:
-        if (culprit := self._blame.culprit(place)) and self.error:
-            stage, count = culprit
-            reason = self.error + ("; it is left out from now on" if stage in self._blame.left_out else "")
+    def _report_crash(self, position: int) -> None:
+        if (crash := self._breaker.record_crash(position)) and self.error:
+            stage, count = crash
+            reason = self.error + ("; it is left out from now on" if stage in self._breaker.disabled else "")
             self.error += f" in stage {stage}"
             log.error("%s: stage %s failed: %s", self.name, stage, reason)
-            self._announce("stage.failed", stage=stage, reason=reason, count=count)
+            self._emit("stage.failed", stage=stage, reason=reason, count=count)
 
-    def _announce(self, kind: str, **data: object) -> None:
-        event = wire.notice(kind, data, self.name)
-        event["frame"], event["time"], event["seq"] = self._last["frame"], self._last["time"], 0
+    def _emit_down(self, reason: str) -> None:
+        self._emit("camera.down", reason=reason)
+
+    def _emit(self, kind: str, **data: object) -> None:
+        event, last = wire.notice(kind, data, self.name), self._last_message
+        event["frame"], event["time"], event["seq"] = last["frame"], last["time"], 0
         self._commits.send_now([event])
-        self._sent([event])
-
-
-STRIKES, STRIKES_WITHIN_S = 3, 600.0
-
-
-class StageCircuitBreaker:
-    def __init__(self, stages: Sequence[Wired]) -> None:
-        self.left_out: list[str] = []
-        """The stages that keep ending the process, and that the others can do without."""
-        self._stages = stages
-        self._strikes: list[tuple[str, float]] = []
-
-    def culprit(self, place: int) -> tuple[str, int] | None:
-        """The name of the stage that a process ended in, and how often that has happened of late."""
-        now = time.monotonic()
-        if not 0 < place <= len(self._stages):
-            return None
-        name = self._stages[place - 1].name
-        self._strikes = [each for each in self._strikes if now - each[1] < STRIKES_WITHIN_S] + [(name, now)]
-        count = sum(each == name for each, _ in self._strikes)
-        if count >= STRIKES and wiring.can_run_without(self._stages, {name, *self.left_out}):
-            self.left_out.append(name)
-        return name, count
+        self._on_sent([event])

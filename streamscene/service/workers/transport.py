@@ -1,28 +1,29 @@
-"""A worker process as the supervisor holds it, wherever it runs."""
+"""The transport of a worker's bytes, and its local form: a child process with pipes."""
 
 import asyncio
 import mmap
 import os
 import signal
-import sys
 import tempfile
 from contextlib import suppress
 from typing import NamedTuple, Protocol
+
+from streamscene.system.child_process import launch
 
 READ_BYTES = 1 << 16
 
 
 class Exit(NamedTuple):
     reason: str
-    """How the process went, for when it did not say so itself."""
+    """How the process ended, for when it did not report that itself."""
     stage: int = 0
-    """The place of the stage that had the frame, counted from 1, or 0 for none."""
-    lost: bool = False
-    """Whether its machine went, so that its silence was no fault of its own."""
+    """The position of the stage that had the frame, counted from 1, or 0 for none."""
+    node_lost: bool = False
+    """Whether its machine went, so that a timeout was not the worker's fault."""
 
 
 class Transport(Protocol):
-    """One life of one worker. It carries the protocol's bytes, whatever they say."""
+    """One run of one worker. It carries the protocol's bytes without decoding them."""
 
     node: str | None
     """The machine that it is on, if that is another."""
@@ -40,10 +41,10 @@ class Transport(Protocol):
         """End the process, and whatever its stages started. `read` then comes to its end."""
 
     async def close(self) -> Exit:
-        """Kill what is left, and let go of everything."""
+        """Kill what is left, and release its resources."""
 
 
-_spare_notes: list[int] = []
+_spare_stage_files: list[int] = []
 """They are used again, so that a worker can be restarted while no file may grow."""
 
 
@@ -52,16 +53,15 @@ class LocalTransport:
 
     def __init__(self) -> None:
         self._process: asyncio.subprocess.Process | None = None
-        self._note: int | None = None
+        self._stage_file: int | None = None
 
     async def open(self) -> None:
-        self._note = _spare_notes.pop() if _spare_notes else _new_note()
-        # The spec, with its password, goes through the pipe. In a session of its own, Ctrl-C passes it by.
-        self._process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", "-m", "streamscene.service.workers.main", str(self._note)),
-            pass_fds=[self._note],
-            stdin=asyncio.subprocess.PIPE,
-            stdout=asyncio.subprocess.PIPE,
+        self._stage_file = _spare_stage_files.pop() if _spare_stage_files else _new_stage_file()
+        self._process = await launch(
+            asyncio.create_subprocess_exec,
+            "streamscene.service.workers.main",
+            str(self._stage_file),
+            pass_fds=[self._stage_file],
             start_new_session=True,
         )
 
@@ -82,25 +82,25 @@ class LocalTransport:
 
     async def close(self) -> Exit:
         try:
-            if self._process is None or self._note is None:
+            if self._process is None or self._stage_file is None:
                 return Exit("its process did not start")
             self.kill()
             await self._process.communicate()
             code = await self._process.wait()
             how = f"died of {signal.strsignal(-code)}" if code < 0 else f"exited with {code}"
-            return Exit(f"its process {how}", os.pread(self._note, 1, 0)[0])
+            return Exit(f"its process {how}", os.pread(self._stage_file, 1, 0)[0])
         finally:
-            if self._note is not None:
-                with mmap.mmap(self._note, 1) as note:
-                    note[0] = 0
-                _spare_notes.append(self._note)
-            self._process = self._note = None
+            if self._stage_file is not None:
+                with mmap.mmap(self._stage_file, 1) as shared:
+                    shared[0] = 0
+                _spare_stage_files.append(self._stage_file)
+            self._process = self._stage_file = None
 
 
-def _new_note() -> int:
+def _new_stage_file() -> int:
     """The descriptor of a one-byte file, in which the worker notes the stage that has the frame."""
     if hasattr(os, "memfd_create"):  # It needs no writable folder.
-        descriptor = os.memfd_create("stage at work")
+        descriptor = os.memfd_create("current stage")
     else:
         with tempfile.TemporaryFile() as file:
             descriptor = os.dup(file.fileno())

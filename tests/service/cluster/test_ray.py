@@ -160,7 +160,7 @@ def test_a_camera_waits_for_room_and_a_frozen_owner_that_comes_back_is_not_heard
     assert site.state.checkpoint("door").stages["tally"]["total"] == totals[-1]
 
 
-def test_blame_actions_and_reloads_work_as_on_one_machine_and_workers_die_with_the_hub(site):
+def test_crash_reports_actions_and_reloads_work_as_on_one_machine_and_workers_die_with_the_hub(site):
     door = "add = ['trouble', 'witness']\ntrouble.orders = 'orders'"
     site.write(door=door)
     site.run()
@@ -181,7 +181,7 @@ def test_blame_actions_and_reloads_work_as_on_one_machine_and_workers_die_with_t
     eventually(lambda: not any(is_alive(each.pid) for each in doomed))
 
 
-def test_an_outsize_measurement_is_dropped_and_an_ended_actor_leaves_no_files(site, monkeypatch):
+def test_an_oversized_measurement_is_dropped_and_an_ended_actor_leaves_no_files(site, monkeypatch):
     site.state.folder.mkdir()
     (site.state.folder / "costs.json").write_text(json.dumps({"v": 1, "cameras": {"door": [0.1, 1e6, 0]}}))
     site.write(door="")
@@ -189,17 +189,17 @@ def test_an_outsize_measurement_is_dropped_and_an_ended_actor_leaves_no_files(si
     actor = psutil.Process(site.next("door", "tally")["data"]["pid"]).ppid()
     assert "which no node has" in site.hub.said()
 
-    def left_after_a_sweep():
+    def left_after_cleanup():
         for logs in site.rack.folder.glob("ray/session_2*/logs"):
-            node.sweep(logs)
+            node.delete_old_logs(logs)
         return {path for path in site.rack.folder.rglob("*") if re.search(rf"[-_]{actor}\.", path.name)}
 
-    files = left_after_a_sweep()
-    monkeypatch.setattr(node, "KEEP_S", -60)
-    assert files and files <= left_after_a_sweep()
+    files = left_after_cleanup()
+    monkeypatch.setattr(node, "MAX_LOG_AGE_S", -60)
+    assert files and files <= left_after_cleanup()
     site.stop()
     eventually(lambda: not psutil.pid_exists(actor))
-    assert not left_after_a_sweep()
+    assert not left_after_cleanup()
 
 
 def test_a_stage_cannot_write_in_a_folder_that_its_node_does_not_share(site):

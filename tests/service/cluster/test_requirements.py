@@ -8,42 +8,42 @@ import pytest
 
 from streamscene import StreamsceneError
 from streamscene.service.cluster import connect, estimates, requirements
-from streamscene.service.cluster.estimates import GUESS, HALF_LIFE_S, CostEstimates
+from streamscene.service.cluster.estimates import DEFAULT_COST, HALF_LIFE_S, CostEstimates
 from streamscene.service.state.directory import UNAVAILABLE_PATH
 from streamscene.service.workers.scheduler import Cost
 
 
-def test_a_claim_is_a_guess_until_measured_and_then_outlasts_a_restart(tmp_path):
+def test_a_reservation_is_a_guess_until_measured_and_then_outlasts_a_restart(tmp_path):
     first = CostEstimates(tmp_path / "costs.json")
-    assert first.claim("door", None) == GUESS
+    assert first.reservation("door", None) == DEFAULT_COST
     for cores in (0.1, 0.395, 0.05):
-        first.note("door", Cost(cores, 230))
+        first.record("door", Cost(cores, 230))
     first.save()
     second = CostEstimates(tmp_path / "costs.json")
-    assert second.claim("door", None) == Cost(0.52, 300)
-    assert [second.claim("door", cores).cores for cores in (0.2, 1.5)] == [0.2, 2]
+    assert second.reservation("door", None) == Cost(0.52, 300)
+    assert [second.reservation("door", cores).cores for cores in (0.2, 1.5)] == [0.2, 2]
 
 
-def test_a_peak_fades_by_half_in_a_day(monkeypatch):
-    book, now = CostEstimates(None), time.time()
-    book.note("door", Cost(0.79, 200))
+def test_a_peak_decays_by_half_in_a_day(monkeypatch):
+    costs, now = CostEstimates(None), time.time()
+    costs.record("door", Cost(0.79, 200))
     monkeypatch.setattr(estimates.time, "time", lambda: now + HALF_LIFE_S)
-    book.note("door", Cost(0.01, 200))
-    assert book.claim("door", None).cores == 0.52
+    costs.record("door", Cost(0.01, 200))
+    assert costs.reservation("door", None).cores == 0.52
 
 
 @pytest.mark.parametrize("text", ["", "[]", '{"v": 1, "cameras": {"door": 3}}'])
 def test_damaged_costs_are_measured_again(tmp_path, text):
     (tmp_path / "costs.json").write_text(text)
-    assert CostEstimates(tmp_path / "costs.json").claim("door", None) == GUESS
+    assert CostEstimates(tmp_path / "costs.json").reservation("door", None) == DEFAULT_COST
 
 
 def test_a_node_with_another_version_says_both():
-    needs = requirements.pack(["streamscene.stages.track"], [], None)
+    needs = requirements.collect(["streamscene.stages.track"], [], None)
     assert needs["versions"] == {"streamscene": version("streamscene")}
     needs["versions"]["streamscene"] = "99"
     assert (
-        requirements.unpack(needs)["problem"]
+        requirements.install(needs)["problem"]
         == f"has streamscene {version('streamscene')}, and the hub has 99"
     )
 
@@ -54,7 +54,7 @@ def test_plugin_files_of_one_name_arrive_apart_and_whole(tmp_path, monkeypatch):
     for path in files:
         path.parent.mkdir()
         path.write_text(f"# {path.parent.name}")
-    changes = requirements.unpack(requirements.pack([], map(str, files), tmp_path / "absent"))["changes"]
+    changes = requirements.install(requirements.collect([], map(str, files), tmp_path / "absent"))["changes"]
     assert [Path(each).read_text() for each in changes["plugins"]] == ["# a", "# b"]
     assert not changes["shares_folder"]
 
@@ -76,4 +76,4 @@ def test_without_ray_the_extra_is_named(monkeypatch):
     ("text", "shown"), [("head", "head:6379"), (" 10.0.0.1:7 ", "10.0.0.1:7"), ("[::1]:7", "[::1]:7")]
 )
 def test_a_heads_address_is_a_host_and_perhaps_a_port(text, shown):
-    assert str(connect.Head.parse(text)) == shown
+    assert str(connect.parse_head(text)) == shown

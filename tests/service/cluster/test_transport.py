@@ -17,7 +17,7 @@ from tests.running import PATIENCE_S
 
 @pytest.fixture
 def scene():
-    """Runs `play(router, connect)`, where `connect(keys)` gives a relay's socket."""
+    """Runs `play(router, connect)`, where `connect(keys)` gives a actor's socket."""
 
     def run(play):
         async def main():
@@ -42,50 +42,50 @@ def scene():
     return run
 
 
-async def everything(line):
+async def everything(connection):
     heard = b""
-    while chunk := await line.read():
+    while chunk := await connection.read():
         heard += chunk
     return heard
 
 
-def test_bytes_wait_for_the_relay_and_come_back_in_order_before_its_exit(scene):
+def test_bytes_wait_for_the_actor_and_come_back_in_order_before_its_exit(scene):
     async def play(router, connect):
         keys = zmq.curve_keypair()
-        line = router.expect(keys[0])
-        line.write(b"start")
-        relay, chunks = connect(keys), [b"%d," % n for n in range(3000)]
+        connection = router.expect(keys[0])
+        connection.write(b"start")
+        actor, chunks = connect(keys), [b"%d," % n for n in range(3000)]
         for frame in (HELLO, *(DATA + each for each in chunks), EXIT + wire.pack(Exit("crashed", 2))):
-            await relay.send(frame)
-        assert await relay.recv() == DATA + b"start"
-        assert await everything(line) == b"".join(chunks)
-        assert line.exit == Exit("crashed", 2)
+            await actor.send(frame)
+        assert await actor.recv() == DATA + b"start"
+        assert await everything(connection) == b"".join(chunks)
+        assert connection.exit == Exit("crashed", 2)
 
     scene(play)
 
 
-def test_a_silent_relay_is_given_up_and_is_not_heard_when_it_wakes(scene, monkeypatch):
-    monkeypatch.setattr(remote, "ANSWER_S", 0.01)
+def test_a_silent_actor_is_fenced_and_ignored_when_it_wakes(scene, monkeypatch):
+    monkeypatch.setattr(remote, "KILL_TIMEOUT_S", 0.01)
 
     async def play(router, connect):
         old, new = zmq.curve_keypair(), zmq.curve_keypair()
-        link = remote.RemoteTransport("far", router.expect(old[0]), asyncio.Event().wait, lambda: None)
+        transport = remote.RemoteTransport("far", router.expect(old[0]), asyncio.Event().wait, lambda: None)
         stale = connect(old)
-        await link.open()
+        await transport.open()
         await stale.send(HELLO)
         await stale.send(DATA + b"mine")
-        assert await link.read() == b"mine"
-        link.kill()
+        assert await transport.read() == b"mine"
+        transport.kill()
         assert await stale.recv() == KILL
-        assert await link.read() == b""
+        assert await transport.read() == b""
 
-        line, heir = router.expect(new[0]), connect(new)
+        connection, successor = router.expect(new[0]), connect(new)
         await stale.send(DATA + b"still mine")
         for frame in (HELLO, DATA + b"now mine", EXIT + wire.pack(Exit("done"))):
-            await heir.send(frame)
-        assert await everything(line) == b"now mine"
-        assert await link.read() == b""
-        assert await link.close() == Exit("its node far does not answer", lost=True)
+            await successor.send(frame)
+        assert await everything(connection) == b"now mine"
+        assert await transport.read() == b""
+        assert await transport.close() == Exit("its node far does not answer", node_lost=True)
 
     scene(play)
 
@@ -100,14 +100,14 @@ def test_a_key_that_no_actor_gave_is_turned_away(scene):
     scene(play)
 
 
-def test_a_broken_connection_ends_the_life_at_once_and_is_never_taken_up_again(scene, monkeypatch):
+def test_a_broken_connection_ends_the_run_at_once_and_is_never_taken_up_again(scene, monkeypatch):
     workers, ends = [], []
 
-    async def open_echo(link):
+    async def open_echo(transport):
         pipes = {"stdin": asyncio.subprocess.PIPE, "stdout": asyncio.subprocess.PIPE}
-        link._process = await asyncio.create_subprocess_exec("cat", start_new_session=True, **pipes)
-        link._note = local._new_note()
-        workers.append(link._process)
+        transport._process = await asyncio.create_subprocess_exec("cat", start_new_session=True, **pipes)
+        transport._stage_file = local._new_stage_file()
+        workers.append(transport._process)
 
     monkeypatch.setattr(local.LocalTransport, "open", open_echo)
 
@@ -124,14 +124,16 @@ def test_a_broken_connection_ends_the_life_at_once_and_is_never_taken_up_again(s
         async with await asyncio.start_server(proxy, "127.0.0.1") as server:
             actor, way = WorkerActor(), f"tcp://127.0.0.1:{server.sockets[0].getsockname()[1]}"
             run = partial(actor.run, way, router.key, 0)
-            link = remote.RemoteTransport("far", router.expect(actor._public), run, lambda: None)
-            await link.open()
-            link.write(b"x")
-            assert await link.read() == b"x"
+            transport = remote.RemoteTransport("far", router.expect(actor._public), run, lambda: None)
+            await transport.open()
+            transport.write(b"x")
+            assert await transport.read() == b"x"
             for end in ends:
                 end.close()
-            assert await link.read() == b""
-            assert await link.close() == Exit("its node far lost its connection to the hub", lost=True)
+            assert await transport.read() == b""
+            assert await transport.close() == Exit(
+                "its node far lost its connection to the hub", node_lost=True
+            )
         assert len(ends) == 2
         assert workers[0].returncode is not None
 
