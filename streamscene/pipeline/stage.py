@@ -78,6 +78,7 @@ class Stage:
         """Publish an event: it is numbered, and no subscriber misses it.
 
         A `snapshot` of JPEG bytes is stored as an alert's is, or left out where no state is kept.
+        `covers` may list earlier events, and is published as their `seq`.
         """
         snapshot = data.pop("snapshot") if isinstance(data.get("snapshot"), bytes) else None
         self._outbox.event(kind, data, snapshot if self.folder else None)

@@ -193,9 +193,7 @@ class Clips(ss.Stage):
         self._jobs.append(WriteJob(writing, list(segment.events), data, size, self._frame + LAG_FRAMES))
 
     def _is_due(self, job: WriteJob) -> bool:
-        return (
-            job.writing.done() and bool(job.events[-1]["seq"]) if self.live else self._frame >= job.due_frame
-        )
+        return job.writing.done() if self.live else self._frame >= job.due_frame
 
     def _emit_result(self, job: WriteJob) -> None:
         if error := job.writing.exception():
@@ -203,11 +201,11 @@ class Clips(ss.Stage):
             return self._fail(
                 job.events, f"cannot write in {self._storage.folder}: {known}" if known else str(error)
             )
-        clip, covers = job.writing.result(), ss.sequence_numbers(job.events)
+        clip, covers = job.writing.result(), job.events
         self.emit(
             "clip.saved", clip=clip.number, path=str(clip.path), bytes=clip.size, covers=covers, **job.data
         )
 
     def _fail(self, events: list[ss.Message], reason: str) -> None:
         log.error("%s: a clip is lost: %s", self.camera, reason)
-        self.emit("clip.failed", covers=ss.sequence_numbers(events), reason=reason)
+        self.emit("clip.failed", covers=events, reason=reason)

@@ -93,8 +93,7 @@ class Restore(ss.Stage):
         if self._events:
             self._read_events()
         self._moment, self._events, self._frame, self._background = moment, events, frame, background
-        if self._skipped and self._skipped[0]["seq"]:
-            self._report_skipped([each for each in self._skipped if each["seq"]])
+        self._report_skipped()
         if self._pending:
             self._collect(moment)
             while len(self._pending) > self.config.waiting:  # A file waits, and skips none.
@@ -115,8 +114,7 @@ class Restore(ss.Stage):
             self._filling.take(self._overdue())
             if self._background and self.config.background and self._path:
                 self._fill(self._background.bgr, self._background.unseen)
-        if self._skipped:
-            self._report_skipped(self._skipped)
+        self._report_skipped()
 
     def _read_events(self) -> None:
         events, self._events = self._events, ()
@@ -137,8 +135,6 @@ class Restore(ss.Stage):
 
     def _collect(self, moment: ss.Moment) -> None:
         """The first shot stays queued while it is cleaned, so that a break in the picture cannot lose it."""
-        if self.live and not self._pending[0].alerts[-1]["seq"]:
-            return
         self._take(moment)
         if self._pending:
             self._cleaning.submit(self._moment, self._pending[0].picture)
@@ -165,12 +161,13 @@ class Restore(ss.Stage):
 
     def _emit_cleaned(self, pending: PendingSnapshot, cleaned: CleanedSnapshot | None) -> None:
         if cleaned:
-            covers, (jpeg, sigma, brightness) = ss.sequence_numbers(pending.alerts), cleaned
+            covers, (jpeg, sigma, brightness) = pending.alerts, cleaned
             self.emit("restore.cleaned", covers=covers, sigma=sigma, brightness=brightness, snapshot=jpeg)
 
-    def _report_skipped(self, first: list[ss.Message]) -> None:
-        self._skipped = self._skipped[len(first) :]
-        self.emit("restore.skipped", covers=ss.sequence_numbers(first))
+    def _report_skipped(self) -> None:
+        if self._skipped:
+            skipped, self._skipped = self._skipped, []
+            self.emit("restore.skipped", covers=skipped)
 
     def _update_background(self, moment: ss.Moment, background: ss.Background) -> None:
         if self._fill_at is None:
