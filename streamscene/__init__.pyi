@@ -1,6 +1,9 @@
 from .bus.replay_client import Cursor as Cursor
 from .bus.sockets import Bus as Bus
 from .bus.subscriber import Subscriber as Subscriber
+from .geometry.routes import Passage as Passage
+from .geometry.routes import Passages as Passages
+from .geometry.routes import Routes as Routes
 from .media.remux import remux as remux
 from .media.stills import Picture as Picture
 from .media.stills import check_picture_path as check_picture_path
@@ -28,9 +31,6 @@ from .values.detections import Detections as Detections
 from .values.detections import Foreground as Foreground
 from .values.errors import StreamsceneError as StreamsceneError
 from .values.flows import Flows as Flows
-from .values.flows import Passage as Passage
-from .values.flows import Passages as Passages
-from .values.flows import Routes as Routes
 from .values.frame import Frame as Frame
 from .values.layers import Layers as Layers
 from .values.messages import Events as Events

@@ -11,7 +11,7 @@ from typer import Argument, Option
 from streamscene.values.errors import StreamsceneError
 
 if TYPE_CHECKING:
-    from streamscene.service.learned import Learned
+    from streamscene.service.learned import SavedFlows
 
 app = typer.Typer(no_args_is_help=True, help="See, count and edit the flows that a camera has learned.")
 
@@ -144,26 +144,26 @@ def relearn(
     _act(learned, "relearn")
 
 
-def _all(folder: Path | None, site: Path | None, camera: str | None) -> list["Learned"]:
+def _all(folder: Path | None, site: Path | None, camera: str | None) -> list["SavedFlows"]:
     from streamscene.service.config.site import read_state_folder
     from streamscene.service.control.client import State
-    from streamscene.service.learned import learned_by
+    from streamscene.service.learned import saved_flows
 
-    return learned_by(State(folder or (read_state_folder(site) if site else None)), camera)
+    return saved_flows(State(folder or (read_state_folder(site) if site else None)), camera)
 
 
-def _one(folder: Path | None, site: Path | None, camera: str | None) -> "Learned":
+def _one(folder: Path | None, site: Path | None, camera: str | None) -> "SavedFlows":
     found = _all(folder, site, camera)
     if len(found) > 1:
         raise StreamsceneError(f"choose one with --camera: {', '.join(each.camera for each in found)}")
     return found[0]
 
 
-def _act(learned: "Learned", action: str, **arguments: Any) -> None:
+def _act(learned: "SavedFlows", action: str, **arguments: Any) -> None:
     _show(learned.after(action, **arguments))
 
 
-def _show(learned: "Learned") -> None:
+def _show(learned: "SavedFlows") -> None:
     from rich.console import Console
 
     from streamscene.monitor.reports.listing import listing

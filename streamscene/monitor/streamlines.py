@@ -1,12 +1,11 @@
-"""Evenly spaced lines along a flow, from its `flow.field` entry."""
+"""Evenly spaced streamlines of a flow, from its `flow.field` entry."""
 
-import math
 from typing import Any
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
+from streamscene.geometry.streamlines import trace_grid
 from streamscene.monitor.draw.painter import Floats
 
 _FINE = 4
@@ -34,24 +33,9 @@ def streamlines(flow: dict[str, Any], grid: tuple[int, int], size: tuple[int, in
     for seed in seeds[field[..., 2].ravel()[seeds] >= 2 * _MIN_WEIGHT].tolist():
         row, column = divmod(seed, columns * _FINE)
         if free[row, column]:
-            back, forth = (_follow(field, free, column + 0.5, row + 0.5, way) for way in (-1, 1))
-            if len(line := back[:0:-1] + forth) > _STEPS.start:
-                for x, y in line:
+            line = trace_grid(field[..., :2], free, row, column, _STEPS.stop)
+            if len(line) > _STEPS.start:
+                for x, y in line.tolist():
                     cv2.circle(free.view(np.uint8), (int(x), int(y)), _SPACING - 1, 0, -1)
-                lines.append(np.array(line) * sample_px)
+                lines.append(line * sample_px)
     return lines
-
-
-def _follow(
-    field: Floats, free: NDArray[np.bool_], x: float, y: float, way: int
-) -> list[tuple[float, float]]:
-    line: list[tuple[float, float]] = []
-    while (
-        len(line) < _STEPS.stop and 0 <= x < free.shape[1] and 0 <= y < free.shape[0] and free[int(y), int(x)]
-    ):
-        line.append((x, y))
-        dx, dy, _ = field[int(y), int(x)].tolist()
-        if not (speed := math.hypot(dx, dy)):
-            break
-        x, y = x + way * dx / speed, y + way * dy / speed
-    return line

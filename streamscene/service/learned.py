@@ -1,4 +1,4 @@
-"""A camera's flows as its state directory has them, whether or not the camera is running."""
+"""Reading a camera's flows from its checkpoint and the journal, whether or not the camera is running."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -8,13 +8,14 @@ from streamscene.monitor.reports.history import KINDS, History
 from streamscene.monitor.reports.period import Period
 from streamscene.service.control.client import State
 from streamscene.service.state.directory import Checkpoint
+from streamscene.stages.phases import PhasesStage
 from streamscene.values.errors import StreamsceneError
 
 _STAGE = "phases"
 
 
 @dataclass(frozen=True)
-class Learned:
+class SavedFlows:
     state: State
     checkpoint: Checkpoint
 
@@ -25,8 +26,8 @@ class Learned:
     @property
     def field(self) -> dict[str, Any]:
         """As the data of a `flow.field` message."""
-        nothing = {"size": self.checkpoint.size or (640, 480), "grid": (1, 1), "flows": []}
-        return self.checkpoint.stages[_STAGE].get("field") or nothing
+        empty = {"size": self.checkpoint.size or (640, 480), "grid": (1, 1), "flows": []}
+        return PhasesStage.saved_field(self.checkpoint.stages[_STAGE]) or empty
 
     def period(
         self,
@@ -46,17 +47,17 @@ class Learned:
         history = History(events, self.field["flows"], live, self.checkpoint.seen)
         return Period.of(self.camera, history, clock, since, until)
 
-    def after(self, action: str, **arguments: Any) -> "Learned":
+    def after(self, action: str, **arguments: Any) -> "SavedFlows":
         """Have the camera carry out an action, and read the outcome."""
         self.state.request(self.camera, _STAGE, action, **arguments)
-        return Learned(self.state, self.state.checkpoint(self.camera))
+        return SavedFlows(self.state, self.state.checkpoint(self.camera))
 
 
-def learned_by(state: State, camera: str | None = None) -> list[Learned]:
-    """By one camera, or by each that learns flows."""
+def saved_flows(state: State, camera: str | None = None) -> list[SavedFlows]:
+    """Of one camera, or of each that learns flows."""
     known = state.cameras()
     checkpoints = map(state.checkpoint, known if camera is None else [camera])
-    if found := [Learned(state, checkpoint) for checkpoint in checkpoints if _STAGE in checkpoint.stages]:
+    if found := [SavedFlows(state, checkpoint) for checkpoint in checkpoints if _STAGE in checkpoint.stages]:
         return found
     whose = "no camera has" if camera is None else f"camera {camera} has not"
     raise StreamsceneError(f"in {state.folder} {whose} saved flows yet: they come from the stage {_STAGE}")

@@ -16,6 +16,8 @@ from streamscene.service.control.dispatcher import dispatch_requests
 from streamscene.service.hub import Hub
 from streamscene.service.state.packing import unpack_state
 from streamscene.service.state.scratch import scratch_folder
+from streamscene.stages.flow import FlowStage
+from streamscene.stages.phases import PhasesStage
 from streamscene.values.messages import Message
 
 if TYPE_CHECKING:
@@ -32,8 +34,8 @@ class _Store(State):
             (unpack_state(entry["state"]) if (entry := record["stages"].get(stage)) else None) or {}
             for stage in ("flow", "phases")
         )
-        doubted = bool(phases.get("probation"))
-        return CheckpointSummary(phases.get("field"), flow.get("tracks"), doubted, record.get("background"))
+        field, doubted = PhasesStage.saved_field(phases), PhasesStage.saved_in_view_check(phases)
+        return CheckpointSummary(field, FlowStage.saved_progress(flow), doubted, record.get("background"))
 
 
 @contextmanager

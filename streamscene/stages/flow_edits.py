@@ -1,41 +1,41 @@
-"""What an operator may say about a flow."""
+"""Validation and execution of an operator's requests to name, forbid or allow a flow."""
 
 from typing import Any
 
-from streamscene.models.flows.register import Flow, Register
+from streamscene.models.routes.registry import Route, RouteRegistry
 from streamscene.values.errors import StreamsceneError
 
 MAX_NAME = 100
 
 
-def edit(register: Register, action: str, arguments: dict[str, Any]) -> Flow:
+def edit(registry: RouteRegistry, action: str, arguments: dict[str, Any]) -> Route:
     """Name, forbid or allow a flow, and return it."""
     if action not in ("name", "forbid", "allow"):
         raise StreamsceneError(f"no action named {action!r}; choose from name, forbid, allow, relearn")
-    flow = _find(register, arguments.get("flow"))
+    flow = _find(registry, arguments.get("flow"))
     if action == "name":
-        flow.name = _free_name(register, arguments.get("name"), flow)
+        flow.name = _free_name(registry, arguments.get("name"), flow)
         return flow
     if action == "forbid" and not flow.alive:
-        if register.full:
+        if registry.full:
             raise StreamsceneError(f"flow {flow.id} is closed, and the camera has no room for another")
-        register.open(flow)
+        registry.open(flow)
     flow.forbidden = action == "forbid"
     return flow
 
 
-def _find(register: Register, key: object) -> Flow:
+def _find(registry: RouteRegistry, key: object) -> Route:
     text = str(key).strip()
-    if key is not None and (flow := register.find(int(text) if text.isdecimal() else text)):
+    if key is not None and (flow := registry.find(int(text) if text.isdecimal() else text)):
         return flow
-    known = ", ".join(str(flow.id) for flow in register.living) or "none yet"
+    known = ", ".join(str(flow.id) for flow in registry.living) or "none yet"
     raise StreamsceneError(f"no flow {key!r} on this camera; its flows are: {known}")
 
 
-def _free_name(register: Register, text: object, flow: Flow) -> str | None:
+def _free_name(registry: RouteRegistry, text: object, flow: Route) -> str | None:
     name = "" if text is None else str(text).strip()
     if len(name) > MAX_NAME or not name.isprintable() or name.isdecimal():
         raise StreamsceneError(f"a flow's name is one line of up to {MAX_NAME} characters, and not a number")
-    if (other := register.find(name)) and other is not flow:
+    if (other := registry.find(name)) and other is not flow:
         raise StreamsceneError(f"flow {other.id} is already named {name!r}: rename it first")
     return name or None

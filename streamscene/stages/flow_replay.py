@@ -1,4 +1,4 @@
-"""Bringing a checkpoint of the flows up to date from the journal."""
+"""Journal replay: bringing a checkpoint of the routes up to date after a crash."""
 
 import math
 from collections import Counter
@@ -6,42 +6,48 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from streamscene.models.flows.learner import MIN_PATHS
-from streamscene.models.flows.register import Register
-from streamscene.values.messages import Message
+from streamscene.models.routes.learner import RouteLearner
+from streamscene.values.messages import Message, is_new_view
 
 
-def replay(register: Register, event: Message) -> None:
-    """Do again what one event reported. A flow that the checkpoint lacks starts from its reported path."""
+def replay(learner: RouteLearner, event: Message) -> None:
+    """Do again what one event reported."""
     kind, data = event["kind"], event["data"]
+    if kind == "flow.phase":
+        learner.phase = data["phase"] + 1
+    elif kind == "flow.died" and data["reason"] == "relearn" and learner.registry.routes:
+        learner.clear()
+    elif kind == "flow.born":
+        learner.resize(tuple(data["size"]))
+    elif is_new_view(event):
+        learner.check_view()
     if kind not in ("flow.passed", "flow.born", "flow.died", "flow.edited"):
         return
-    flow = register.find(data["flow"])
-    if flow is None:
+    registry = learner.registry
+    route = registry.find(data["flow"])
+    if route is None:
         if kind == "flow.born":
-            path = np.array([[x, y, max(data["speed"], 0.1)] for x, y in data["path"]]) / math.hypot(
-                *data["size"]
-            )
-            register.found(register.learner.seed(path, MIN_PATHS), data["flow"], data["source"])
+            path = np.array([[x, y, max(data["speed"], 0.1)] for x, y in data["path"]])
+            registry.seed(path / math.hypot(*data["size"]), data["flow"], data["source"])
     elif kind == "flow.passed":
-        flow.count += 1
+        route.count += 1
     elif kind == "flow.born":
-        register.open(flow)
+        registry.open(route)
     elif kind == "flow.edited":
-        flow.name, flow.forbidden = data["name"], data["forbidden"]
-    elif (heir := register.find(data["merged_into"])) and heir is not flow:
-        register.learner.mixture.merge(flow.atom, heir.atom)
+        route.name, route.forbidden = data["name"], data["forbidden"]
+    elif (target := registry.find(data["merged_into"])) and target is not route:
+        registry.merge(route, target)
     else:
-        register.close(flow)
-    register.tidy()
+        registry.close(route)
+    registry.take_changes()
 
 
-def unpassed(at_checkpoint: Iterable[int], since: Iterable[Message]) -> list[int]:
+def lost_tracks(at_checkpoint: Iterable[int], since: Iterable[Message]) -> list[int]:
     """The tracks that started and never passed."""
-    owed = Counter(at_checkpoint)
+    balance = Counter(at_checkpoint)
     for event in since:
         if event["kind"] == "track.started":
-            owed[event["data"]["track"]] += 1
+            balance[event["data"]["track"]] += 1
         elif event["kind"] == "flow.passed":
-            owed[event["data"]["track"]] -= 1
-    return sorted(owed.elements())
+            balance[event["data"]["track"]] -= 1
+    return sorted(balance.elements())

@@ -40,7 +40,7 @@ def test_neighbouring_lanes_that_run_opposite_ways_stay_apart():
     assert flows == [1, 2] * 40 or flows == [2, 1] * 40
 
 
-def test_a_track_in_two_pieces_counts_once_and_founds_no_flow():
+def test_a_track_in_two_pieces_counts_once_and_starts_no_flow():
     road = learned()
     pieces = [[(20, 300), (400, 300)], [(410, 300), (620, 300)]]
     ids = road.drive(stream([EAST, EAST, *pieces], 1, 80))
@@ -106,7 +106,7 @@ def test_a_name_and_the_counts_stick_through_a_merge():
     assert counts(road) == {stretch: ("gate", 18)}
 
 
-def test_a_merged_id_stands_for_its_heir_and_named_flows_never_merge():
+def test_a_merged_id_stands_for_its_successor_and_named_flows_never_merge():
     def run(names):
         road = Road()
         halves = [[(20, 300), (280, 300)], [(360, 300), (620, 300)]]
@@ -213,7 +213,7 @@ def restarted(saved, since):
     return road
 
 
-def test_a_restart_keeps_flows_names_counts_and_watchfulness():
+def test_a_restart_keeps_flows_names_counts_and_alert_thresholds():
     old = learned()
     old.handle("name", flow=old.east, name="in")
     old.close()
@@ -246,7 +246,7 @@ def test_after_a_crash_the_journal_brings_everything_up_to_date(checkpoint):
 
 
 @pytest.mark.parametrize("journalled", [False, True])
-def test_doubt_about_the_view_outlasts_a_restart(journalled):
+def test_a_view_change_check_outlasts_a_restart(journalled):
     old = learned(add=[Knock])
     saved, known = old.pipeline.save(), len(old.messages)
     old.frame = 1000
@@ -288,7 +288,7 @@ def ledger(events):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_the_events_add_up_through_unruly_traffic_edits_and_crashes(seed):
+def test_the_events_add_up_through_random_traffic_edits_and_crashes(seed):
     rng, road, events, saved, known, ids = np.random.default_rng(seed), Road(), [], {}, 0, []
     for turn in range(24):
         corners = rng.uniform(40, (600, 440), (3, 2))

@@ -1,4 +1,4 @@
-"""What a mixture needs to know about its components."""
+"""The protocol of a conjugate family: what a mixture needs to know about its components."""
 
 from typing import NamedTuple, Protocol
 

@@ -1,4 +1,7 @@
-"""The dynamic mixture: D_t = T(S_q(D_t-1)) ⊕ H_t (5.57), with each D_t and all parameters integrated out."""
+"""A dependent Dirichlet process mixture, by collapsed Gibbs sampling.
+
+D_t = T(S_q(D_t-1)) ⊕ H_t (5.57), with each D_t and all parameters integrated out.
+"""
 
 from collections import deque
 from collections.abc import Iterable
@@ -24,7 +27,7 @@ class Atom:
     """M_t-1(k): the weight of the observations that may not."""
     survival: float = 1.0
     """q_k^t: the probability that it has lasted since it was last seen."""
-    heir: "Atom | None" = None
+    merged_into: "Atom | None" = None
     """Once it is gone, the atom that took its last members."""
 
     @property
@@ -70,7 +73,7 @@ class DynamicMixture:
             new = self._draw(member.datum) or (self.create() if old.size else old)
             self._join(member, new)
             if not old.size:
-                self.remove(old, heir=new)
+                self.remove(old, merged_into=new)
 
     def sweep(self) -> None:
         for member in self.members:
@@ -84,7 +87,7 @@ class DynamicMixture:
                 del atom.members[member]
                 self.inherited[atom.row, member.datum.where] += member.datum.amount
                 atom.mass, atom.survival = atom.mass + 1, 1.0
-                self._weigh(atom)
+                self._update_weight(atom)
 
     def advance(self, survival: float, keep: int = 0) -> None:
         """Go to the next phase: subsample (5.50), then move what is left (5.56)."""
@@ -96,7 +99,7 @@ class DynamicMixture:
                 self.statistics[atom.row] += after - before
                 before[:] = after
             atom.survival *= survival
-            self._weigh(atom)
+            self._update_weight(atom)
             if self._weights[atom.row] < NEGLIGIBLE_WEIGHT:
                 self.remove(atom)
 
@@ -119,7 +122,7 @@ class DynamicMixture:
         if inherited is not None:
             self.statistics[row] = self.inherited[row] = inherited
         atom = self.atoms[row] = Atom(row, mass=mass)
-        self._weigh(atom)
+        self._update_weight(atom)
         return atom
 
     def include(self, datum: Datum, atom: Atom) -> Member:
@@ -138,23 +141,23 @@ class DynamicMixture:
             self._join(member, new)
         return new
 
-    def merge(self, atom: Atom, heir: Atom) -> None:
-        self.statistics[heir.row] += self.statistics[atom.row]
-        self.inherited[heir.row] += self.inherited[atom.row]
-        heir.mass += atom.mass
-        heir.members |= atom.members
+    def merge(self, atom: Atom, into: Atom) -> None:
+        self.statistics[into.row] += self.statistics[atom.row]
+        self.inherited[into.row] += self.inherited[atom.row]
+        into.mass += atom.mass
+        into.members |= atom.members
         for member in atom.members:
-            member.atom = heir
+            member.atom = into
         atom.members = {}
-        self._weigh(heir)
-        self.remove(atom, heir)
+        self._update_weight(into)
+        self.remove(atom, into)
 
-    def remove(self, atom: Atom, heir: Atom | None = None) -> None:
+    def remove(self, atom: Atom, merged_into: Atom | None = None) -> None:
         for member in atom.members:
             member.atom = None
         del self.atoms[atom.row]
         self.statistics[atom.row] = self.inherited[atom.row] = self._weights[atom.row] = 0
-        atom.row, atom.members, atom.mass, atom.heir = 0, {}, 0.0, heir
+        atom.row, atom.members, atom.mass, atom.merged_into = 0, {}, 0.0, merged_into
 
     def _scores(self, datum: Datum) -> tuple[list[int], Float1]:
         rows = self._weights.nonzero()[0]
@@ -173,13 +176,13 @@ class DynamicMixture:
         member.atom = atom
         atom.members[member] = None
         self.statistics[atom.row][member.datum.where] += member.datum.amount
-        self._weigh(atom)
+        self._update_weight(atom)
 
     def _leave(self, member: Member, atom: Atom) -> None:
         del atom.members[member]
         self.statistics[atom.row][member.datum.where] -= member.datum.amount
-        self._weigh(atom)
+        self._update_weight(atom)
 
-    def _weigh(self, atom: Atom) -> None:
+    def _update_weight(self, atom: Atom) -> None:
         """ω_k of algorithm 2: an atom that has a member is known to have survived."""
         self._weights[atom.row] = atom.size if atom.members else atom.survival * atom.mass

@@ -1,4 +1,4 @@
-"""Split and merge moves. Relabelling one observation at a time seldom parts two groups that share an atom."""
+"""Split and merge moves. Relabelling one observation at a time seldom splits groups that share an atom."""
 
 import math
 from itertools import combinations
@@ -17,31 +17,31 @@ def split_or_merge(mixture: DynamicMixture, rng: np.random.Generator) -> bool:
     if len(mixture.members) < 2:
         return False
     first, second = (mixture.members[i] for i in rng.choice(len(mixture.members), 2, replace=False))
-    home, other = first.atom, second.atom
-    if not (home and other) or (other is not home and other.mass):
+    atom, other = first.atom, second.atom
+    if not (atom and other) or (other is not atom and other.mass):
         return False  # No split gives an atom with a past, so no merge may take one away.
-    members = list(home.members | other.members)
+    members = list(atom.members | other.members)
     log_odds = _allocation(members, first, second)
-    if home is other:
-        leaves = rng.logistic(size=len(members)) < log_odds
+    if atom is other:
+        moves = rng.logistic(size=len(members)) < log_odds
     else:
-        leaves = np.array([member.atom is other for member in members])
-    log_proposal = -np.logaddexp(0, np.where(leaves, -log_odds, log_odds)).sum()
-    leavers = [member for member, leave in zip(members, leaves, strict=True) if leave]
-    if home is other:
-        if accepted := _split_gain(mixture, home, leavers) - log_proposal > -rng.exponential():
-            mixture.split(leavers)
-    elif accepted := merge_gain(mixture, home, other) + log_proposal > -rng.exponential():
-        mixture.merge(other, home)
+        moves = np.array([member.atom is other for member in members])
+    log_proposal = -np.logaddexp(0, np.where(moves, -log_odds, log_odds)).sum()
+    moved = [member for member, move in zip(members, moves, strict=True) if move]
+    if atom is other:
+        if accepted := _split_gain(mixture, atom, moved) - log_proposal > -rng.exponential():
+            mixture.split(moved)
+    elif accepted := merge_gain(mixture, atom, other) + log_proposal > -rng.exponential():
+        mixture.merge(other, atom)
     return bool(accepted)
 
 
 def consolidate(mixture: DynamicMixture) -> None:
     """Merge all atoms that are likelier as one. The sampler cannot, once both have a past."""
     atoms = sorted(mixture.atoms.values(), key=lambda atom: atom.size)
-    for atom, heir in combinations(atoms, 2):
-        if atom.members and heir.members and merge_gain(mixture, atom, heir) > 0:
-            mixture.merge(atom, heir)
+    for atom, larger in combinations(atoms, 2):
+        if atom.members and larger.members and merge_gain(mixture, atom, larger) > 0:
+            mixture.merge(atom, larger)
 
 
 def propose_split(mixture: DynamicMixture, first: Member, second: Member) -> tuple[list[Member], float]:
@@ -49,11 +49,11 @@ def propose_split(mixture: DynamicMixture, first: Member, second: Member) -> tup
     atom = first.atom
     assert atom and atom is second.atom
     members = list(atom.members)
-    leaves = _allocation(members, first, second) > 0
-    if 2 * leaves.sum() > len(members):
-        leaves = ~leaves
-    leavers = [member for member, leave in zip(members, leaves.tolist(), strict=True) if leave]
-    return leavers, _split_gain(mixture, atom, leavers)
+    moves = _allocation(members, first, second) > 0
+    if 2 * moves.sum() > len(members):
+        moves = ~moves
+    moved = [member for member, move in zip(members, moves.tolist(), strict=True) if move]
+    return moved, _split_gain(mixture, atom, moved)
 
 
 def merge_gain(mixture: DynamicMixture, one: Atom, other: Atom) -> float:
@@ -69,9 +69,9 @@ def statistics_of(mixture: DynamicMixture, members: list[Member]) -> Float1:
     return np.bincount(where, amount, mixture.family.size).astype(np.float64, copy=False)
 
 
-def _split_gain(mixture: DynamicMixture, atom: Atom, leavers: list[Member]) -> float:
-    part, whole = statistics_of(mixture, leavers), mixture.statistics[atom.row]
-    return _gain_apart(mixture, whole - part, atom.size - len(leavers), part, len(leavers))
+def _split_gain(mixture: DynamicMixture, atom: Atom, moved: list[Member]) -> float:
+    part, whole = statistics_of(mixture, moved), mixture.statistics[atom.row]
+    return _gain_apart(mixture, whole - part, atom.size - len(moved), part, len(moved))
 
 
 def _gain_apart(mixture: DynamicMixture, one: Float1, n: float, other: Float1, m: float) -> float:

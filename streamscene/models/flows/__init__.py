@@ -1,1 +1,1 @@
-"""Geometric flows (thesis chapter 4), and the routes of a scene as a changing mixture of them."""
+"""Geometric flows (thesis chapter 4): spaces of velocity fields, and their estimation."""

@@ -1,4 +1,4 @@
-"""Several flows in one scene (thesis 4.4.5), by variational EM."""
+"""Variational EM for several flows in one scene (thesis 4.4.5), with a mean-field MRF on the labels."""
 
 import numpy as np
 
@@ -33,7 +33,7 @@ class ConcurrentFlows:
         self._space, self._changes = space, entries.changes
         self._design = entries.gains @ space(entries.places)
         pairs = np.zeros((0, 2), np.int64) if neighbours is None else neighbours
-        self._ties, self._affinity = np.concatenate((pairs, pairs[:, ::-1])), affinity
+        self._edges, self._affinity = np.concatenate((pairs, pairs[:, ::-1])), affinity
         self._log_inlier, self._log_outlier = np.log(confidence), np.log1p(-confidence) - outlier_nats
         self.beliefs: Float2 = 1.0 * (seeds[:, None] == np.arange(seeds.max() + 1))
         """(n, flows): q(z)."""
@@ -62,9 +62,9 @@ class ConcurrentFlows:
         inlying = self._log_inlier - np.square(errors).sum(axis=1) / 2
         fits = np.logaddexp(inlying, self._log_outlier)
         self._inliers = np.exp(inlying - fits)
-        for _ in range(MEAN_FIELD_ROUNDS if len(self._ties) else 1):
+        for _ in range(MEAN_FIELD_ROUNDS if len(self._edges) else 1):
             votes = [
-                np.bincount(self._ties[:, 0], each[self._ties[:, 1]], len(each)) for each in self.beliefs.T
+                np.bincount(self._edges[:, 0], each[self._edges[:, 1]], len(each)) for each in self.beliefs.T
             ]
             scores = fits + self._affinity * np.transpose(votes)
             odds = np.exp(scores - scores.max(axis=1, keepdims=True))

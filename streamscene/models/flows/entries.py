@@ -45,11 +45,11 @@ class Entries(NamedTuple):
         return cls(np.indices(before.shape, np.float64)[::-1][INNER].reshape(2, -1).T + 0.5, gains, changes)
 
     @classmethod
-    def of_sums(cls, places: Float2, precisions: Float3, pulls: Float2) -> "Entries":
+    def of_sums(cls, places: Float2, precisions: Float3, information: Float2) -> "Entries":
         """One entry for many at a place, from their sums of gainᵀ gain and of gainᵀ change."""
         lower = np.asarray(np.linalg.cholesky(precisions + 1e-9 * np.eye(2)), np.float64)
         return cls(
-            places, lower.swapaxes(1, 2), np.linalg.solve(lower, pulls[..., None])[..., 0].astype(float)
+            places, lower.swapaxes(1, 2), np.linalg.solve(lower, information[..., None])[..., 0].astype(float)
         )
 
     @classmethod

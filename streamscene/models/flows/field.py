@@ -1,4 +1,4 @@
-"""A geometric flow: its estimate from observations, and its trajectories."""
+"""A geometric flow: its estimate by Bayesian linear regression, and its trajectories by Runge-Kutta."""
 
 from typing import NamedTuple
 

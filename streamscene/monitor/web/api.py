@@ -14,7 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from streamscene.bus.journal import MAX_SEQ, EventQuery, JournalReader
 from streamscene.monitor.web import media
 from streamscene.monitor.web.alerts import AlertIndex
-from streamscene.monitor.web.flows import Flows
+from streamscene.monitor.web.flows import FlowPanel
 from streamscene.monitor.web.site_state import SiteState
 from streamscene.values.messages import Message
 
@@ -54,7 +54,7 @@ class FlowEdit(RequestModel):
 class Api:
     def __init__(self, site: SiteState, journal: JournalReader, alerts: AlertIndex) -> None:
         self._site, self._journal, self._alerts = site, journal, alerts
-        self._flows = lru_cache(MAX_CACHED_CAMERAS)(partial(Flows, site, journal))
+        self._flows = lru_cache(MAX_CACHED_CAMERAS)(partial(FlowPanel, site, journal))
         self._editing = asyncio.Semaphore(MAX_CONCURRENT_EDITS)
         self._acknowledging = asyncio.Lock()
 

@@ -21,8 +21,8 @@ class CheckpointSummary(NamedTuple):
     """What a camera's last checkpoint has for the page."""
 
     field: dict[str, Any] | None = None
-    tracks: int | None = None
-    """How many its alerts are judged by, or None if it learns no flows."""
+    progress: dict[str, int] | None = None
+    """The tracks behind its alerts' thresholds and how many each needs, or None if it learns no flows."""
     doubted: bool = False
     background: bytes | None = None
 

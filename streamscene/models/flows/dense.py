@@ -1,7 +1,8 @@
-"""Steady motion that nothing can be tracked in, such as an escalator, a dense crowd or a river.
+"""Dense optical flow by Lucas-Kanade, accumulated over time, for motion that nothing can be tracked in.
 
-Now and then the difference of two neighbouring frames is added to sums per cell (4.47). Where cells have
-kept moving one way, and no travelling track explains it, the sums become concurrent flows.
+That is an escalator, a dense crowd or a river. Now and then the difference of two neighbouring frames is
+added to sums per cell (4.47). Where cells have kept moving one way, and no travelling track explains it,
+concurrent flows are fitted to the sums.
 """
 
 import math
@@ -10,6 +11,7 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
+from streamscene.geometry.streamlines import trace_grid
 from streamscene.models.flows.concurrent import BACKGROUND, ConcurrentFlows, grid_neighbours
 from streamscene.models.flows.entries import Entries
 from streamscene.models.flows.field import Field
@@ -19,70 +21,66 @@ from streamscene.models.jit import Bool1, Bool2, Byte2, Float2, Float3, Int1, In
 
 MAX_PIXELS = 30_000
 CELL = 6
-FIRST_WATCH, LATER_WATCH = (24, 0.3), (48, 1.25)
+FIRST_WINDOW, LATER_WINDOW = (24, 0.3), (48, 1.25)
 """So many pairs of frames, so many seconds apart."""
 GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
 PIXEL_NOISE = 2.0
 MIN_EXPLAINED = 0.3
 """A cell moves if one velocity explains this share of its change."""
-STEADY = 0.55
+MIN_COHERENCE = 0.55
 """The length of the mean of a cell's unit headings, over all pairs."""
 MIN_CELLS = 6
 MIN_LENGTH = 0.1
 """In diagonals."""
 MAX_FLOWS = 8
-MESH_CELLS, REACH, RANK = 48, 0.2, 20
+MESH_CELLS, LENGTH_SCALE, RANK = 48, 0.2, 20
 RELATIVE_NOISE = 0.35
 EM_STEPS = 3
 MAX_STROKES = 12
-# Per cell: the sums of gainᵀ gain and gainᵀ change, of the unit headings, and of visits by tracks.
-XX, XY, YY, PULL_X, PULL_Y, EAST, SOUTH, TRACKED, SUMS = range(9)
+# Per cell: sums of the structure tensor, of gradient times change, of unit headings and of visits by tracks.
+XX, XY, YY, XT, YT, EAST, SOUTH, TRACKED, SUMS = range(9)
 
 
-class Shimmer:
+class DenseFlowEstimator:
     def __init__(self) -> None:
         self.due = 0.0
         """The stream time at which it next wants a frame."""
-        self._watch = FIRST_WATCH
+        self._window = FIRST_WINDOW
         self._pairs = 0
-        self._held: tuple[float, Byte2] | None = None
+        self._previous: tuple[float, Byte2] | None = None
         self._sums = np.zeros((0, 0, SUMS))
-        self._work: Iterator[Float2 | None] | None = None
+        self._fitting: Iterator[Float2 | None] | None = None
 
-    def see(self, time: float, luma: Byte2, tracked: Float2) -> Float2 | None:
+    def update(self, time: float, luma: Byte2, tracked: Float2) -> Float2 | None:
         """Take a frame that is due, with the boxes of the travelling tracks as shares of its size.
 
         Now and then this gives a flow that it has found, as strokes of a path in units of the diagonal.
         """
-        if self._work:
+        if self._fitting:
             try:
-                return next(self._work)
+                return next(self._fitting)
             except StopIteration:
-                self._work, self._sums, self._pairs, self._watch = (
-                    None,
-                    np.zeros((0, 0, SUMS)),
-                    0,
-                    LATER_WATCH,
-                )
-        picture = _shrink(luma)
-        if self._held is None or self._held[1].shape != picture.shape:
-            self._held = time, picture
+                self._fitting, self._sums = None, np.zeros((0, 0, SUMS))
+                self._pairs, self._window = 0, LATER_WINDOW
+        picture = _downsample(luma)
+        if self._previous is None or self._previous[1].shape != picture.shape:
+            self._previous = time, picture
             return None
-        (before, held), self._held = self._held, None
+        (before, previous), self._previous = self._previous, None
         rows, columns = picture.shape[0] // CELL, picture.shape[1] // CELL
         if self._sums.shape[:2] != (rows, columns):
             self._sums, self._pairs = np.zeros((rows, columns, SUMS)), 0
-        _accumulate(held, picture, time - before, tracked, self._sums)
+        _accumulate(previous, picture, time - before, tracked, self._sums)
         self._pairs += 1
-        if self._pairs < self._watch[0]:
+        if self._pairs < self._window[0]:
             # Uneven steps keep out of time with key frames, flicker and anything that swings.
-            self.due = before + self._watch[1] * (0.5 + self._pairs * GOLDEN_RATIO % 1)
+            self.due = before + self._window[1] * (0.5 + self._pairs * GOLDEN_RATIO % 1)
         else:
-            self._work = _flows(self._sums, self._pairs, math.hypot(*picture.shape))
+            self._fitting = _fit_flows(self._sums, self._pairs, math.hypot(*picture.shape))
         return None
 
 
-def _shrink(luma: Byte2) -> Byte2:
+def _downsample(luma: Byte2) -> Byte2:
     """Blurred, so that the picture is nearly linear over a frame's motion (4.46)."""
     if luma.size <= MAX_PIXELS:
         return np.asarray(cv2.GaussianBlur(luma, (5, 5), 0), np.uint8)
@@ -111,61 +109,57 @@ def _accumulate(before: Byte2, after: Byte2, dt: float, tracked: Float2, sums: F
             energy -= shift * shift / count
             if energy < count * PIXEL_NOISE**2 / 4:
                 continue
-            xx = xy = yy = pull_x = pull_y = mean_x = mean_y = 0.0
+            xx = xy = yy = xt = yt = mean_x = mean_y = 0.0
             for y in range(top, bottom):
                 for x in range(left, right):
                     gx = (1.0 * before[y, x + 1] - before[y, x - 1] + after[y, x + 1] - after[y, x - 1]) / 4
                     gy = (1.0 * before[y + 1, x] - before[y - 1, x] + after[y + 1, x] - after[y - 1, x]) / 4
                     change = 1.0 * after[y, x] - before[y, x] - shift / count
                     xx, xy, yy = xx + gx * gx, xy + gx * gy, yy + gy * gy
-                    pull_x, pull_y = pull_x - gx * change, pull_y - gy * change
+                    xt, yt = xt - gx * change, yt - gy * change
                     mean_x, mean_y = mean_x + gx / count, mean_y + gy / count
             xx, xy, yy = xx - count * mean_x**2, xy - count * mean_x * mean_y, yy - count * mean_y**2
             trace = (xx + yy) * 1.1 + 1e-6
             a, d = xx + trace / 22, yy + trace / 22
-            dx, dy = (
-                (d * pull_x - xy * pull_y) / (a * d - xy * xy),
-                (a * pull_y - xy * pull_x) / (a * d - xy * xy),
-            )
-            if dx * pull_x + dy * pull_y > MIN_EXPLAINED * energy:
+            determinant = a * d - xy * xy
+            dx, dy = (d * xt - xy * yt) / determinant, (a * yt - xy * xt) / determinant
+            if dx * xt + dy * yt > MIN_EXPLAINED * energy:
                 # As in (4.45), strong edges count no more than weak ones.
                 cell, step = sums[row, column], math.hypot(dx, dy)
-                cell[XX], cell[XY], cell[YY] = (
-                    cell[XX] + xx / trace,
-                    cell[XY] + xy / trace,
-                    cell[YY] + yy / trace,
-                )
-                cell[PULL_X], cell[PULL_Y] = (
-                    cell[PULL_X] + pull_x / trace / dt,
-                    cell[PULL_Y] + pull_y / trace / dt,
-                )
+                cell[XX] += xx / trace
+                cell[XY] += xy / trace
+                cell[YY] += yy / trace
+                cell[XT] += xt / trace / dt
+                cell[YT] += yt / trace / dt
                 cell[EAST], cell[SOUTH] = cell[EAST] + dx / step, cell[SOUTH] + dy / step
 
 
-def _flows(sums: Float3, pairs: int, diagonal: float) -> Iterator[Float2 | None]:
-    """A piece of work at each turn. Lengths are in cells here."""
+def _fit_flows(sums: Float3, pairs: int, diagonal: float) -> Iterator[Float2 | None]:
+    """A generator, so that the work is spread over frames. Lengths are in cells here."""
     rows, columns, _ = sums.shape
     headings = sums[..., EAST : SOUTH + 1] / pairs
-    steady = (np.hypot(headings[..., 0], headings[..., 1]) > STEADY) & (sums[..., TRACKED] <= pairs / 16)
+    steady = (np.hypot(headings[..., 0], headings[..., 1]) > MIN_COHERENCE) & (
+        sums[..., TRACKED] <= pairs / 16
+    )
     if steady.sum() < MIN_CELLS:
         return
     neighbours = grid_neighbours(rows, columns)
-    seeds = _regions(steady.ravel(), headings.reshape(-1, 2), neighbours)
+    seeds = _connected_components(steady.ravel(), headings.reshape(-1, 2), neighbours)
     if not seeds.any():
         return
     yield None
     cells, steady = sums.reshape(-1, SUMS), steady.ravel()
     speed = float(
-        np.median(np.hypot(*cells[steady, PULL_X : PULL_Y + 1].T) / (cells[steady, XX] + cells[steady, YY]))
+        np.median(np.hypot(*cells[steady, XT : YT + 1].T) / (cells[steady, XX] + cells[steady, YY]))
     )
     # Velocities are in units of that speed. Cells that did not move steadily say that they stood still.
     precisions = np.where(steady[:, None], cells[:, [XX, XY, XY, YY]] / pairs, (0.5, 0, 0, 0.5))
-    pulls = cells[:, PULL_X : PULL_Y + 1] * steady[:, None] / pairs / speed
+    information = cells[:, XT : YT + 1] * steady[:, None] / pairs / speed
     places = Mesh(float(columns), float(rows), columns, rows).centres
     entries = Entries.of_sums(
-        places, precisions.reshape(-1, 2, 2) / RELATIVE_NOISE**2, pulls / RELATIVE_NOISE**2
+        places, precisions.reshape(-1, 2, 2) / RELATIVE_NOISE**2, information / RELATIVE_NOISE**2
     )
-    space = mesh_space(Mesh.over(columns, rows, MESH_CELLS), 1.5, REACH * diagonal / CELL, RANK)
+    space = mesh_space(Mesh.over(columns, rows, MESH_CELLS), 1.5, LENGTH_SCALE * diagonal / CELL, RANK)
     yield None
     flows = ConcurrentFlows(space, entries, seeds, neighbours)
     for _ in range(EM_STEPS):
@@ -179,10 +173,10 @@ def _flows(sums: Float3, pairs: int, diagonal: float) -> Iterator[Float2 | None]
             yield strokes * (CELL, CELL, speed) / diagonal if len(strokes) else None
 
 
-def _regions(steady: Bool1, headings: Float2, neighbours: Int2) -> Int1:
+def _connected_components(steady: Bool1, headings: Float2, neighbours: Int2) -> Int1:
     """Labels from 1 for the largest connected sets of steady cells that move alike, and 0 elsewhere."""
     one, other = neighbours.T
-    alike = (headings[one] * headings[other]).sum(axis=1) > STEADY**2 / 2
+    alike = (headings[one] * headings[other]).sum(axis=1) > MIN_COHERENCE**2 / 2
     one, other = neighbours[steady[one] & steady[other] & alike].T
     roots = np.arange(len(steady))
     while (roots[one] != roots[other]).any():
@@ -209,24 +203,9 @@ def _strokes(field: Field, domain: Bool2, min_length: float) -> Float2:
             break
         cells = np.argwhere(uncovered)
         row, column = cells[len(cells) // 2]
-        back, on = (_streamline(velocity, inside, column + 0.5, row + 0.5, way) for way in (-1, 1))
-        stroke = np.array(back[:0:-1] + on)
-        uncovered[stroke[:, 1].astype(int), stroke[:, 0].astype(int)] = False
-        if len(stroke) >= min_length:
-            stroke[0, 2] = 0
-            strokes.append(stroke)
+        line = trace_grid(velocity, inside, row, column, rows + columns)
+        xs, ys = line.astype(int).T
+        uncovered[ys, xs] = False
+        if len(line) >= min_length:
+            strokes.append(np.column_stack((line, np.r_[0, np.hypot(*velocity[ys, xs][1:].T) + 1e-9])))
     return np.concatenate(strokes)
-
-
-def _streamline(
-    velocity: Float3, inside: cv2.typing.MatLike, x: float, y: float, way: int
-) -> list[list[float]]:
-    """x, y and speed, a cell apart."""
-    rows, columns = inside.shape
-    points: list[list[float]] = []
-    while 0 <= x < columns and 0 <= y < rows and inside[int(y), int(x)] and len(points) < rows + columns:
-        east, south = velocity[int(y), int(x)].tolist()
-        speed = math.hypot(east, south) + 1e-9
-        points.append([x, y, speed])
-        x, y = x + way * east / speed, y + way * south / speed
-    return points

@@ -1,4 +1,4 @@
-"""Small positive definite systems, solved inside kernels."""
+"""Cholesky factorisation of small positive definite systems, inside kernels."""
 
 import math
 

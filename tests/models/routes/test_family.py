@@ -3,8 +3,9 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.stats import multivariate_normal
 
-from streamscene.models.flows import route_evidence, route_sums
-from streamscene.models.flows.route import RouteFamily
+from streamscene.models.routes import likelihood
+from streamscene.models.routes import statistics as sums
+from streamscene.models.routes.family import RouteFamily
 
 FAMILY = RouteFamily(0.8, 0.6)
 
@@ -32,7 +33,7 @@ def entries(each):
     """For a path whose steps are so short that each is one entry: base flows, headings and variances."""
     steps = np.diff(each[:, :2], axis=0)
     spans = np.linalg.norm(steps, axis=1)
-    variances = route_sums.HEADING_NOISE**2 / route_sums.HEADING_SAMPLES * spans.sum() / spans
+    variances = sums.HEADING_NOISE**2 / sums.HEADING_SAMPLES * spans.sum() / spans
     return FAMILY.mesh.weights(each[1:, :2] - steps / 2), steps / spans[:, None], variances
 
 
@@ -57,7 +58,7 @@ def test_the_evidence_of_the_headings_is_their_tempered_joint_density():
     design = weights @ FAMILY.evidence_root
     density = multivariate_normal(cov=design @ design.T + np.diag(variances))
     evidence = density.logpdf(headings.T).sum() + np.log(2 * np.pi * variances).sum()
-    tempered = evidence * route_evidence.HEADING_LOOKS / route_sums.HEADING_SAMPLES
+    tempered = evidence * likelihood.HEADING_N_EFF / sums.HEADING_SAMPLES
     assert FAMILY.log_marginal(motion_only(total(CURVE))) == pytest.approx(tempered)
 
 
@@ -70,7 +71,7 @@ def test_the_predictive_of_a_repeated_path_is_a_ratio_of_marginals():
         )
 
 
-def test_the_shortlist_keeps_the_best_route():
+def test_the_gate_keeps_the_best_route():
     routes = np.array(
         [total(*[path((0.1, y), (0.7, y))[::way]] * 5) for y in (0.1, 0.13, 0.4) for way in (1, -1)]
     )
@@ -94,5 +95,5 @@ def test_nothing_is_drawn_between_two_strokes():
     upper, lower = path((0.1, 0.1), (0.7, 0.1)), path((0.1, 0.5), (0.7, 0.5))
     lower[0, 2] = 0
     statistics = total(np.concatenate((upper, lower)))
-    assert statistics[route_sums.LENGTH] == pytest.approx(0.6)
+    assert statistics[sums.LENGTH_SUM] == pytest.approx(0.6)
     assert not FAMILY.cover(statistics)[12:36].any()

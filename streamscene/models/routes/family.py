@@ -1,9 +1,8 @@
-"""A route as a mixture component: a geometric flow, and the domain where it is used.
+"""A route as a mixture component (thesis 5.5.2): a geometric flow, and the domain where it is used.
 
-An observation is a whole path: rows of x, y, speed and optionally the object's size, in units of the
-picture's diagonal. A speed of zero starts a new stroke, so that one observation can also cover a broad
-stream. The flow is learned as a field of headings and one of log speeds, so that queues and hurry part no
-route. Only the headings and the domain count as evidence.
+An observation is a whole path, which may have several strokes and so cover a broad stream. The flow is
+learned as a field of headings and one of log speeds, so that queues and haste split no route. Only the
+headings and the domain count as evidence.
 """
 
 import math
@@ -13,24 +12,10 @@ import numpy as np
 from streamscene.models.ddp.family import Datum
 from streamscene.models.flows.mesh import Mesh
 from streamscene.models.flows.prior import gp_root
-from streamscene.models.flows.route_evidence import log_marginal, log_predictive, misfit, solve
-from streamscene.models.flows.route_sums import (
-    GRID_CELL,
-    GRID_LOOKS,
-    GRID_SECTORS,
-    LENGTH,
-    LOG_SPEED,
-    LOOKS,
-    PASSED,
-    PATHS,
-    PER_CELL,
-    PER_VERTEX,
-    SKETCH_POINTS,
-    TOTALS,
-    Layout,
-    summarise,
-)
 from streamscene.models.jit import Float1, Float2, Int1
+from streamscene.models.routes import statistics as st
+from streamscene.models.routes.likelihood import log_loss, log_marginal, log_predictive, solve
+from streamscene.models.routes.statistics import Layout, summarise
 
 MESH_CELLS = 192
 RASTER_CELLS = 3072
@@ -39,7 +24,7 @@ NESTED_LENGTH, NESTED_NATS = 0.8, 9.0
 """A stretch is this much shorter than its route, about half of whose paths run along all of it."""
 
 HEADING_DEVIATION = 0.7
-FIELD_REACH = 0.1
+FIELD_LENGTH_SCALE = 0.1
 EVIDENCE_RANK = 36
 FIELD_RANK = 96
 
@@ -51,17 +36,17 @@ class RouteFamily:
         self.raster = Mesh.over(width, height, RASTER_CELLS)
         sites = self.mesh.sites
         grids = [
-            PER_CELL * sectors * math.ceil(width / cell) * math.ceil(height / cell)
-            for cell, sectors in zip(GRID_CELL, GRID_SECTORS, strict=True)
+            st.PER_CELL * sectors * math.ceil(width / cell) * math.ceil(height / cell)
+            for cell, sectors in zip(st.GRID_CELL, st.GRID_SECTORS, strict=True)
         ]
-        starts = np.cumsum([TOTALS + PER_VERTEX * len(sites), *grids])
+        starts = np.cumsum([st.TOTALS + st.PER_VERTEX * len(sites), *grids])
         self.layout = Layout(self.mesh, self.raster, starts)
         self.size = int(starts[-1]) + self.raster.rows * self.raster.columns
-        self.field_root = gp_root(sites, HEADING_DEVIATION, FIELD_REACH, FIELD_RANK)
+        self.field_root = gp_root(sites, HEADING_DEVIATION, FIELD_LENGTH_SCALE, FIELD_RANK)
         self.evidence_root = self.field_root[:, :EVIDENCE_RANK].copy()
 
     def datum(self, path: Float2) -> Datum:
-        statistics, sketch = np.zeros(self.size), np.zeros(2 * SKETCH_POINTS)
+        statistics, sketch = np.zeros(self.size), np.zeros(2 * st.SKETCH_POINTS)
         summarise(self.layout, path, statistics, sketch)
         where = (statistics != 0).nonzero()[0]
         return Datum(where, statistics[where], sketch)
@@ -80,23 +65,27 @@ class RouteFamily:
 
     def nested(self, one: Float1, other: Float1) -> bool:
         """Whether one route is just a stretch of the other, as the pieces of broken tracks are."""
-        part, whole = sorted((one, other), key=lambda statistics: statistics[LENGTH] / statistics[PATHS])
-        if part[LENGTH] / part[PATHS] > NESTED_LENGTH * whole[LENGTH] / whole[PATHS]:
+        part, whole = sorted(
+            (one, other), key=lambda statistics: statistics[st.LENGTH_SUM] / statistics[st.PATHS]
+        )
+        if part[st.LENGTH_SUM] / part[st.PATHS] > NESTED_LENGTH * whole[st.LENGTH_SUM] / whole[st.PATHS]:
             return False
-        return misfit(self.layout, self.evidence_root, part, whole) < NESTED_NATS
+        return log_loss(self.layout, self.evidence_root, part, whole) < NESTED_NATS
 
-    def strayed(self, statistics: Float1, datum: Datum, own: int) -> float:
+    def outside_share(self, statistics: Float1, datum: Datum, own: int) -> float:
         """The share of a path that runs where most of a route's others do not. `own` is 1 for a member."""
         start, end = self.layout.starts[-2:]
-        looked = (start <= datum.where) & (datum.where < end) & ((datum.where - start) % PER_CELL == LOOKS)
-        others = statistics[datum.where[looked] - LOOKS + PASSED] - own
-        return float(datum.amount[looked] @ (2 * others <= statistics[PATHS] - own)) / GRID_LOOKS[-1]
+        sampled = (
+            (start <= datum.where) & (datum.where < end) & ((datum.where - start) % st.PER_CELL == st.N_EFF)
+        )
+        others = statistics[datum.where[sampled] - st.N_EFF + st.PASSED] - own
+        return float(datum.amount[sampled] @ (2 * others <= statistics[st.PATHS] - own)) / st.GRID_N_EFF[-1]
 
     def field(self, statistics: Float1) -> Float2:
         """(vertices, 3): the posterior mean of the heading's two parts and of the log speed."""
-        mean_pace = statistics[LOG_SPEED] / statistics[PATHS]
-        field: Float2 = self.field_root @ solve(self.mesh, self.field_root, statistics, mean_pace).T
-        field[:, 2] += mean_pace
+        mean_log_speed = statistics[st.LOG_SPEED_SUM] / statistics[st.PATHS]
+        field: Float2 = self.field_root @ solve(self.mesh, self.field_root, statistics, mean_log_speed).T
+        field[:, -1] += mean_log_speed
         return field
 
     def cover(self, statistics: Float1) -> Float2:
