@@ -2,11 +2,11 @@
 
 import time
 from collections.abc import Callable, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, NamedTuple, TypedDict
 
 import cv2
 
+from streamscene.pipeline.beside import Beside
 from streamscene.values.frame import Frame, Pixels
 from streamscene.values.messages import Message
 from streamscene.values.shapes import OVERLAY
@@ -36,15 +36,14 @@ class Preview(TypedDict):
 
 
 class PreviewEncoder:
-    """Encodes on a thread of its own, and skips frames while that is busy."""
+    """Encodes on a background worker, and skips frames while that is busy."""
 
     def __init__(self, show: Callable[[Preview], None]) -> None:
         self.quality: Quality | None = None
         """None while nobody watches."""
         self._show = show
         self._drawings: dict[str, dict[str, Any]] = {}
-        self._encoder = ThreadPoolExecutor(1, "viewfinder")
-        self._job: Future[None] | None = None
+        self._worker = Beside(self._finish, lag=0, live=True)
         self._due = 0.0
 
     def want(self, quality: Quality | None) -> None:
@@ -61,17 +60,18 @@ class PreviewEncoder:
                 state[message["kind"]] = message["data"]
             elif message["kind"].startswith(OVERLAY):
                 self._drawings[message["kind"]] = message["data"]
-        if (now := time.monotonic()) < self._due or (self._job and not self._job.done()):
+        self._worker.drain(timeout_s=0)
+        if (now := time.monotonic()) < self._due or self._worker.busy:
             return
         self._due, size = now + MIN_PERIOD_SHARE / self.quality.fps, [moment.width, moment.height]
         picture = Preview(frame=moment.frame, time=moment.time, size=size, state=state, jpeg=b"")
         state.update(self._drawings)
         # The conversion stays on this thread, since the decoder's converter is not to be shared.
         pixels = frame.bgr if frame else None
-        self._job = self._encoder.submit(self._finish, picture, pixels, self.quality.side_px)
+        self._worker.submit(moment, picture, pixels, self.quality.side_px)
 
     def close(self) -> None:
-        self._encoder.shutdown()
+        self._worker.close()
 
     def _finish(self, picture: Preview, pixels: Pixels | None, side_px: int) -> None:
         if pixels is not None:

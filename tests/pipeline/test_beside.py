@@ -26,9 +26,10 @@ def slow(function, lag):
 
 @pytest.mark.parametrize(("lag", "started"), [(0, range(7)), (1, range(6)), (3, (0, 3))])
 def test_in_a_file_a_result_comes_exactly_at_its_lag_and_says_its_frame(lag, started):
+    before = set(threading.enumerate())
     heard = said(*map(frame, range(7)), stages=[slow(str, lag)])
     assert heard == [("done", str(number), number, number + lag) for number in started]
-    assert not [thread for thread in threading.enumerate() if thread.name == "beside"]
+    assert not [thread for thread in set(threading.enumerate()) - before if thread.name == "beside"]
 
 
 def test_what_a_job_raises_fails_its_stage_and_the_next_job_runs():

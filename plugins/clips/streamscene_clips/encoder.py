@@ -1,8 +1,6 @@
 """The fallback H.264 encoder, for a camera whose own packets cannot be remuxed."""
 
 import math
-from collections import deque
-from concurrent.futures import Future, ThreadPoolExecutor
 from fractions import Fraction
 from typing import TYPE_CHECKING
 
@@ -20,33 +18,30 @@ MAX_WAITING_FRAMES = 12
 
 
 class Encoder:
-    """H.264 on a thread of its own. It sees only the `Frame`, which is already masked."""
+    """H.264 on a background worker. It sees only the `Frame`, which is already masked."""
 
     def __init__(self, crf: int, live: bool) -> None:
-        self._crf, self._live = crf, live
-        self._thread = ThreadPoolExecutor(1, "clip encoder")
-        self._jobs: deque[Future[list[ss.Packet]]] = deque()
+        self._crf = crf
+        self._worker = ss.Beside(self._encode, LAG_FRAMES, live, MAX_WAITING_FRAMES)
         self._codec: av.VideoCodecContext | None = None
         self._pts, self._key_at = -1, -math.inf
 
-    def feed(self, frame: ss.Frame, time: float) -> list[ss.Packet]:
+    def feed(self, frame: ss.Frame, moment: ss.Moment) -> list[ss.Packet]:
         """Give the packets of earlier frames. A live camera is never held up: its clip skips frames."""
-        jobs, packets = self._jobs, []
-        while jobs and (jobs[0].done() if self._live else len(jobs) >= LAG_FRAMES):
-            packets += jobs.popleft().result()
-        if len(jobs) < MAX_WAITING_FRAMES:
-            jobs.append(self._thread.submit(self._encode, frame, time))
+        packets = []
+        while done := self._worker.take(moment):
+            packets += done.value
+        self._worker.submit(moment, frame, moment.time)
         return packets
 
     def flush(self) -> list[ss.Packet]:
         """Give the rest. The next frame starts a new stream."""
-        jobs, self._jobs = self._jobs, deque()
-        packets = [packet for job in jobs if not job.exception() for packet in job.result()]
+        packets = [packet for done in self._worker.drain() for packet in done.value]
         self._codec = None
         return packets
 
     def close(self) -> None:
-        self._thread.shutdown()
+        self._worker.close()
 
     def _encode(self, frame: ss.Frame, time: float) -> list[ss.Packet]:
         import av

@@ -103,9 +103,7 @@ class Clips(ss.Stage):
         if encoding != self._encoding:
             self._finish()
             self._encoding = encoding
-        for segment in self._buffer.add(
-            self._encoder.feed(frame, moment.time) if encoding else packets or []
-        ):
+        for segment in self._buffer.add(self._encoder.feed(frame, moment) if encoding else packets or []):
             self._write(segment)
         while self._jobs and self._is_due(self._jobs[0]):
             self._emit_result(self._jobs.popleft())
