@@ -15,7 +15,7 @@ from streamscene.bus.address import Endpoint, parse_endpoint
 from streamscene.bus.journal import Journal
 from streamscene.bus.sockets import Bus, Socket, new_socket
 from streamscene.values.errors import StreamsceneError
-from streamscene.values.messages import WIRE_VERSION, Message
+from streamscene.values.messages import Message
 
 QUEUE_MESSAGES = 2_000
 POLL_MS = 50
@@ -132,7 +132,7 @@ class Publisher:
             return wire.pack(replay.answer(request, self._journal, self._current))
         except Exception as error:  # Heartbeats must outlive a journal that cannot be read.
             log.error("The journal cannot be replayed: %s", error)
-            return wire.pack({"v": WIRE_VERSION, "error": f"the journal cannot be read: {error}"})
+            return wire.pack(replay.error_reply(f"the journal cannot be read: {error}"))
 
     def _current(self) -> list[Message]:
         with self._lock:

@@ -21,18 +21,19 @@ class ReplayRequest(BaseModel):
     state: bool = False
 
 
+def error_reply(reason: str) -> dict[str, Any]:
+    return {"v": WIRE_VERSION, "error": reason}
+
+
 def answer(frames: list[bytes], journal: Journal, state: Callable[[], Iterable[Message]]) -> dict[str, Any]:
     try:
         (body,) = frames
         request = ReplayRequest.model_validate(wire.unpack(body))
     except ValidationError as error:
         first = error.errors()[0]
-        return {
-            "v": WIRE_VERSION,
-            "error": f"{first['loc'][0] if first['loc'] else 'request'}: {first['msg']}",
-        }
+        return error_reply(f"{first['loc'][0] if first['loc'] else 'request'}: {first['msg']}")
     except ValueError:
-        return {"v": WIRE_VERSION, "error": "a request is one frame with a msgpack map"}
+        return error_reply("a request is one frame with a msgpack map")
 
     topics = tuple(request.topics)
     with journal.lock:

@@ -14,9 +14,7 @@ class Signals:
         signal.signal(signal.SIGTERM, self._on_stop)
         if reloads:
             signal.signal(signal.SIGHUP, self._on_reload)
-        elif (
-            hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN
-        ):  # As under nohup.
+        elif hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # Not nohup.
             signal.signal(signal.SIGHUP, self._on_stop)
 
     def stop(self) -> None:

@@ -36,25 +36,21 @@ class Capacity:
     """Tracked at once in the probed frames."""
 
 
-def estimate(taken: Capture, measurements: Measurements) -> Capacity:
-    cpu_s, most_objects = _run(taken, measurements.fps)
+def estimate(taken: Capture, stream: Measurements) -> Capacity:
+    cpu_s, most_objects = _run(taken, stream.fps)
     memory = psutil.Process().memory_info()
     # Libraries are in memory once for all processes.
     private = memory.rss - getattr(memory, "shared", 0)
     captured = sum(each.packet.size for each in taken.arrivals)
-    waiting_frames = MAX_QUEUE_ITEMS * measurements.width * measurements.height * 3 // 2
+    waiting_frames = MAX_QUEUE_ITEMS * stream.width * stream.height * 3 // 2
     each_bytes, free = private - captured + waiting_frames, machine.free_memory() + private
-    return plan(
-        cpu_s + taken.receiving_cpu_s, measurements.fps, each_bytes, machine.cores(), free, most_objects
-    )
+    return plan(cpu_s + taken.receiving_cpu_s, stream.fps, each_bytes, machine.cores(), free, most_objects)
 
 
 def plan(cpu_s: float, fps: float, each_bytes: int, cores: float, free: int, most_objects: int) -> Capacity:
     each_cores = LIVE_FACTOR * cpu_s * fps
     room = {
-        "CPU": USABLE_SHARE * cores / each_cores
-        if each_cores <= 1
-        else 0,  # A camera cannot use a second core.
+        "CPU": USABLE_SHARE * cores / each_cores if each_cores <= 1 else 0,  # A camera has one core at most.
         "memory": USABLE_SHARE * free / each_bytes - 1,  # The main process is about as large as a camera's.
     }
     limit = min(room, key=room.__getitem__)

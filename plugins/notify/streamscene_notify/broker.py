@@ -31,7 +31,7 @@ class BrokerConnection:
         self._changed = Condition()
         self._answer: ReasonCode | None = None
         self._acks: dict[int, ReasonCode] = {}
-        self._disconnects = 0
+        self._drops = 0
         self._broken = False
         self._max_bytes = 1 << 28
         # With a steady id the broker ends our last connection first, so its will cannot follow our `online`.
@@ -62,7 +62,7 @@ class BrokerConnection:
             raise Outage(f"cannot connect to the broker: {error}") from None
         self._client.loop_start()
         with self._changed:
-            self._changed.wait_for(lambda: self._answer is not None or self._disconnects, config.timeout_s)
+            self._changed.wait_for(lambda: self._answer is not None or self._drops, config.timeout_s)
             if self._answer is None:
                 raise Outage("the broker does not answer: check the url's scheme and port, and protocol")
             if self._answer.is_failure:
@@ -86,15 +86,13 @@ class BrokerConnection:
         if len(topic.encode()) + len(payload) + PACKET_OVERHEAD_BYTES > self._max_bytes:
             raise ss.Undeliverable(f"the broker takes no message above {self._max_bytes} bytes")
         with self._changed:
-            disconnects = self._disconnects
+            drops = self._drops
             self._acks.clear()
         if self._broken or not self._client.is_connected():
             raise Outage("the connection to the broker is lost")
         mid = self._client.publish(topic, payload, qos=1, retain=retain).mid
         with self._changed:
-            self._changed.wait_for(
-                lambda: mid in self._acks or self._disconnects > disconnects, self._config.timeout_s
-            )
+            self._changed.wait_for(lambda: mid in self._acks or self._drops > drops, self._config.timeout_s)
             ack = self._acks.get(mid)
         if ack is None:
             # Some brokers refuse a message by hanging up, and this client would offer it again for ever.
@@ -117,7 +115,7 @@ class BrokerConnection:
 
     def _disconnected(self, *_: Any) -> None:
         with self._changed:
-            self._disconnects += 1
+            self._drops += 1
             self._changed.notify_all()
 
     def _acknowledged(self, client: paho.Client, _: Any, mid: int, ack: ReasonCode, properties: Any) -> None:

@@ -104,10 +104,8 @@ class Mqtt(Notifier):
             counts.append(("area", name, {key: area[key] for key in ("occupancy", "entered", "loitered")}))
         for shape, name, values in counts:
             for key, value in values.items():
-                topic, total = (
-                    self._topics.of(camera, shape, name, key),
-                    (shape, key) != ("area", "occupancy"),
-                )
+                topic = self._topics.of(camera, shape, name, key)
+                total = (shape, key) != ("area", "occupancy")
                 self._announce(self._discovery.count(camera, f"{name} {key}", topic, total=total))
                 with self._best_effort("counts"):
                     self._broker.retain(topic, str(value))

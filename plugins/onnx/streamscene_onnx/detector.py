@@ -42,7 +42,7 @@ class Detector:
         if not self._layout.in_pixels:
             boxes *= tensor.shape[:1:-1] * 2
         boxes = np.clip((boxes - offset * 2) / (scale * 2), 0, bgr.shape[1::-1] * 2)
-        rows = _non_maximum_suppression(boxes, scores, classes)
+        rows = _nms(boxes, scores, classes)
         labels = [self._names.get(number, str(number)) for number in classes[rows].tolist()]
         return ss.Detections(boxes[rows], np.minimum(scores[rows], 1.0, dtype=np.float64), labels)
 
@@ -59,10 +59,8 @@ class Detector:
         self._preprocessing = self._preprocessing_for(name or "yolov8", preprocessor)
         outputs = session.run(self._preprocessing.prepare(BLANK).tensor)
         self.layout: LayoutName = name or layout_detection.by_shape(session, outputs, self._class_count)
-        self._layout, self._preprocessing = (
-            LAYOUTS[self.layout],
-            self._preprocessing_for(self.layout, preprocessor),
-        )
+        self._layout = LAYOUTS[self.layout]
+        self._preprocessing = self._preprocessing_for(self.layout, preprocessor)
         try:
             found = self._layout.read(outputs, self._class_count)
             layout_detection.check(self.layout, found, self._layout.in_pixels)
@@ -90,9 +88,7 @@ class Detector:
         return replace(preprocessing, size=session.size)
 
 
-def _non_maximum_suppression(
-    boxes: NDArray[np.float64], scores: Floats, classes: NDArray[np.int64]
-) -> list[int]:
+def _nms(boxes: NDArray[np.float64], scores: Floats, classes: NDArray[np.int64]) -> list[int]:
     """The rows that non-maximum suppression leaves, best first. Boxes with no area, or NaN, go too."""
     rectangles = np.hstack((boxes[:, :2], boxes[:, 2:] - boxes[:, :2]))
     rows = np.flatnonzero((rectangles[:, 2:] > 0).all(axis=1))

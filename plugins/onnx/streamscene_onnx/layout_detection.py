@@ -43,9 +43,8 @@ def by_shape(session: Session, outputs: Tensors, class_count: int | None) -> Lay
     shape = np.shape(outputs[session.outputs[0]])
     if len(shape) == 3 and (len(outputs) == 1 or class_count):
         _, rows, columns = shape
-        picked = session.metadata.get("end2end") == "True" or "'nms': True" in session.metadata.get(
-            "args", ""
-        )
+        metadata = session.metadata
+        picked = metadata.get("end2end") == "True" or "'nms': True" in metadata.get("args", "")
         if class_count and columns == 4 + class_count and "rtdetr" in _description(session):
             return "rt-detr-ultralytics"
         if picked or (columns == 6 and rows <= MAX_PICKED_ROWS):

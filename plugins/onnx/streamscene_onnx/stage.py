@@ -60,10 +60,8 @@ class OnnxStage(ss.Stage):
         if moment.frame < self._repeat_frame:
             return None
         # The same picture has the same boxes. They come at the model's pace, which the tracker has learned.
-        self._due_frame, self._repeat_frame = (
-            moment.frame + self.config.every,
-            moment.frame + self._interval_frames,
-        )
+        self._due_frame = moment.frame + self.config.every
+        self._repeat_frame = moment.frame + self._interval_frames
         return last.value.found
 
     def _run(self, frame: ss.Frame, gate: MotionGate, cells: Cells) -> Inference:

@@ -7,12 +7,11 @@ from streamscene_regions.arrays import Floats
 from streamscene_regions.features import Features
 
 
-class AppearanceModel:
+class Appearance:
     def __init__(self, features: Features, draws: float, pseudo_draws: float) -> None:
         areas = features.superpixels.areas
-        self.counts = (
-            np.hstack([features.colours, features.textures]) * (draws * areas / areas.mean())[:, None]
-        )
+        weights = draws * areas / areas.mean()
+        self.counts = np.hstack([features.colours, features.textures]) * weights[:, None]
         """(n, words): colours, then textures."""
         self._prior = pseudo_draws * self.counts.mean(axis=0) / draws + 1e-3
         self._kinds = [0, features.colours.shape[1]]

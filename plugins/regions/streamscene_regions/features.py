@@ -97,10 +97,8 @@ def _steepest(planes: list[Floats]) -> Floats:
     """The change in all the planes per pixel, in the direction of most change less that across it."""
     xx, yy, xy = np.zeros((3, *planes[0].shape), np.float32)
     for plane in planes:
-        x, y = (
-            cv2.Sobel(plane, cv2.CV_32F, 1, 0, scale=1 / 8),
-            cv2.Sobel(plane, cv2.CV_32F, 0, 1, scale=1 / 8),
-        )
+        x = cv2.Sobel(plane, cv2.CV_32F, 1, 0, scale=1 / 8)
+        y = cv2.Sobel(plane, cv2.CV_32F, 0, 1, scale=1 / 8)
         xx += x * x
         yy += y * y
         xy += x * y

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamscene_regions.appearance import AppearanceModel
+from streamscene_regions.appearance import Appearance
 from streamscene_regions.arrays import Flags, Floats, Ints
 from streamscene_regions.expectation_propagation import GaussianProcess, LayerFit
 from streamscene_regions.stick_breaking import StickBreaking
@@ -29,16 +29,11 @@ class Partition(NamedTuple):
 
 class Posterior:
     def __init__(
-        self,
-        surfaces: GaussianProcess,
-        sticks: StickBreaking,
-        appearance: AppearanceModel,
-        ties: Floats,
-        credit: float,
+        self, gp: GaussianProcess, sticks: StickBreaking, appearance: Appearance, ties: Floats, credit: float
     ) -> None:
         """The utility is the sum of (n, n) `ties` over the pairs that share a layer, and `credit` a layer."""
         self.ties, self._credit = ties, credit
-        self.surfaces, self.sticks, self.appearance = surfaces, sticks, appearance
+        self.gp, self.sticks, self.appearance = gp, sticks, appearance
         self._fitted: dict[bytes, LayerFit] = {}
         self._pulls: dict[bytes, Floats] = {}
 
@@ -82,7 +77,7 @@ class Posterior:
 
     def _fit(self, signs: Ints, like: LayerFit | None) -> LayerFit:
         if (key := signs.tobytes()) not in self._fitted:
-            self._fitted[key] = self.surfaces.fit(signs, like)
+            self._fitted[key] = self.gp.fit(signs, like)
         return self._fitted[key]
 
     def _log_prior(self, layers: list[LayerFit]) -> float:

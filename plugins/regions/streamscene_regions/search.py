@@ -76,7 +76,7 @@ class LocalSearch:
 
     @property
     def _out_of_budget(self) -> bool:
-        return self.posterior.surfaces.work > self._limit
+        return self.posterior.gp.work > self._limit
 
     def _accept(self, depths: Ints | Floats) -> bool:
         bar = self._best.score + MIN_GAIN

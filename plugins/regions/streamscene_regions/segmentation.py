@@ -13,7 +13,7 @@ from scipy.special import expit
 
 import streamscene as ss
 from streamscene_regions.agreement import Agreement, overlaps
-from streamscene_regions.appearance import AppearanceModel
+from streamscene_regions.appearance import Appearance
 from streamscene_regions.arrays import Ints
 from streamscene_regions.calibration import Calibration, log_odds, shipped
 from streamscene_regions.contours import grow_tree
@@ -94,7 +94,7 @@ def search_of(features: Features, calibration: Calibration, tuning: Tuning) -> L
     shares = (features.superpixels.areas / features.superpixels.labels.size).astype(np.float32)
     ties = tuning.rand_weight * np.tanh(together / 2) * np.outer(shares, shares)
     np.fill_diagonal(ties, 0)
-    appearance = AppearanceModel(features, tuning.draws, tuning.pseudo_draws)
+    appearance = Appearance(features, tuning.draws, tuning.pseudo_draws)
     posterior = Posterior(GaussianProcess(factors), sticks, appearance, ties, tuning.credit)
     return LocalSearch(posterior, tree, features.superpixels.borders, factors)
 

@@ -94,7 +94,7 @@ class RegionsStage(ss.Stage):
             return super().handle(action, arguments)
         if arguments:
             raise ss.StreamsceneError("segment takes no arguments")
-        self._emit_and_apply("regions.asked")
+        self._commit("regions.asked")
         if self._ready_at is not None and self._failed:
             self._ready_at = -math.inf
 
@@ -103,7 +103,7 @@ class RegionsStage(ss.Stage):
         self.reset()
         self._away = change.get("home") is False
         if change["reason"] == "new_view" and self._regions.numbers:
-            self._emit_and_apply("regions.lost", reason="moved")
+            self._commit("regions.lost", reason="moved")
 
     def _begin(self, moment: ss.Moment, background: ss.Background) -> None:
         if background.picture[0, ::4, ::4].std() < MIN_CONTRAST:
@@ -131,10 +131,10 @@ class RegionsStage(ss.Stage):
             raise
         if done:
             self._failed = False
-            self._emit_and_apply("regions.found", **done.value.found)
+            self._commit("regions.found", **done.value.found)
             self._state.landmarks = done.value.landmarks
 
-    def _emit_and_apply(self, kind: str, **data: Any) -> None:
+    def _commit(self, kind: str, **data: Any) -> None:
         self.emit(kind, **data)
         self._state.apply(kind, data)
         if kind != "regions.asked":
@@ -153,12 +153,8 @@ class RegionsStage(ss.Stage):
             ink = "#" + bytes(colour(number)).hex()
             for ring in self._regions.outlines([number]):
                 yield ss.Shape("polygon", ring * self._size, colour=ink)
-            yield ss.Shape(
-                "point",
-                [np.divide(region["point"], found["size"]) * self._size],
-                f"region {number}",
-                ink,
-            )
+            point = np.divide(region["point"], found["size"]) * self._size
+            yield ss.Shape("point", [point], f"region {number}", ink)
 
 
 def run_job(job: SegmentationJob) -> JobResult:

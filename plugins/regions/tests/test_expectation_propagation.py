@@ -44,19 +44,19 @@ def test_many_superpixels_that_move_together_are_not_counted_many_times():
 
 
 def test_the_probabilities_of_all_shapes_sum_to_one():
-    surfaces, shapes = GaussianProcess(chain(6)), np.indices([2] * 6, np.int8).reshape(6, -1).T * 2 - 1
-    total = logsumexp([surfaces.fit(signs).log_probability(STICKS, 1) for signs in shapes])
+    gp, shapes = GaussianProcess(chain(6)), np.indices([2] * 6, np.int8).reshape(6, -1).T * 2 - 1
+    total = logsumexp([gp.fit(signs).log_probability(STICKS, 1) for signs in shapes])
     assert total == pytest.approx(0, abs=0.1)
 
 
 def test_a_fit_from_a_similar_layer_gives_the_same_answer_for_less_work():
-    surfaces, place = GaussianProcess(chain(400, noise=MIN_NOISE)), np.arange(400)
+    gp, place = GaussianProcess(chain(400, noise=MIN_NOISE)), np.arange(400)
     first, second = (np.where(place < edge, 1, -1).astype(np.int8) for edge in (150, 160))
-    cold = surfaces.fit(second)
-    cold_work, like = surfaces.work, surfaces.fit(first)
-    surfaces.work = 0
-    assert surfaces.fit(second, like).log_evidence == pytest.approx(cold.log_evidence, abs=0.2)
-    assert surfaces.work < cold_work
+    cold = gp.fit(second)
+    cold_work, like = gp.work, gp.fit(first)
+    gp.work = 0
+    assert gp.fit(second, like).log_evidence == pytest.approx(cold.log_evidence, abs=0.2)
+    assert gp.work < cold_work
 
 
 @pytest.mark.parametrize("correlation", [0, 0.5, 0.95])

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from scipy.special import gammaln
 from streamscene_regions import Agreement, Tuning, overlaps, segment
-from streamscene_regions.appearance import AppearanceModel
+from streamscene_regions.appearance import Appearance
 from streamscene_regions.calibration import shipped
 from streamscene_regions.contours import MergeTree, strongest_between
 from streamscene_regions.features import extract_features
@@ -133,7 +133,7 @@ def test_no_swap_of_neighbouring_layers_improves_the_order_that_a_climb_ends_in(
 
 
 def test_the_likelihood_is_the_dirichlet_multinomials(features):
-    appearance, colours = AppearanceModel(features, 2.0, 30.0), features.colours.shape[1]
+    appearance, colours = Appearance(features, 2.0, 30.0), features.colours.shape[1]
     prior, counts, expected = (
         15 * appearance.counts.mean(axis=0) + 1e-3,
         appearance.counts[:40].sum(axis=0),

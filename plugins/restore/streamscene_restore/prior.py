@@ -40,10 +40,8 @@ class Prior:
                     raise ValueError
                 if (version := int(stored["version"])) != VERSION:
                     raise ss.StreamsceneError(f"{path}: the prior has version {version}, and not {VERSION}")
-                return cls(
-                    BaseImage(*_positive(stored["base"]).tolist()),
-                    *(_manifold(stored, name) for name in SIDES),
-                )
+                base = BaseImage(*_positive(stored["base"]).tolist())
+                return cls(base, *(_manifold(stored, name) for name in SIDES))
         except OSError as error:
             raise ss.StreamsceneError(f"{path}: {error.strerror}") from error
         except (ValueError, TypeError, KeyError, EOFError, zipfile.BadZipFile, zlib.error) as error:

@@ -36,12 +36,7 @@ def train(images: Iterable[planes.Image], *, hyperplanes: int = 24, rounds: int 
         raise ss.StreamsceneError("the pictures are blank, so there is nothing to learn from")
     count = min(hyperplanes * PATCHES_PER_PLANE, MAX_PATCHES)
     manifolds = (
-        fit_manifold(
-            partial(_draw, views, side, count, rng),
-            hyperplanes,
-            RANKS[name],
-            rounds,
-        )
+        fit_manifold(partial(_draw, views, side, count, rng), hyperplanes, RANKS[name], rounds)
         for name, side in SIDES.items()
     )
     return Prior(BaseImage.fit([each[0] for each in samples], rng), *manifolds)

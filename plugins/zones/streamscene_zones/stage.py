@@ -124,7 +124,7 @@ class Zones(ss.Stage):
         name, counts = arguments.get("name"), self._counts
         if name not in (None, *self.config.lines, *self.config.areas, *counts.crossed, *counts.entered):
             raise ss.StreamsceneError(f"camera {self.camera} has no line or area named {name!r}")
-        self._emit_and_apply("zone.reset", name=name)
+        self._commit("zone.reset", name=name)
 
     def _resolve_regions(self, regions: ss.Regions) -> None:
         """Resolve each area that is made of regions, and emit an event for every change."""
@@ -132,33 +132,21 @@ class Zones(ss.Stage):
         for name, area in self.config.areas.items():
             if not area.of_regions:
                 continue
-            region_area = self._region_areas[name] = resolve_regions(area, regions, self.config.drawn_on)
+            found = self._region_areas[name] = resolve_regions(area, regions, self.config.drawn_on)
             last_announced = self._counts.placed.get(name)
-            if region_area.rings and last_announced != region_area.outline:
-                self._emit_and_apply(
-                    "zone.placed",
-                    area=name,
-                    regions=region_area.numbers,
-                    share=region_area.share,
-                    outline=region_area.outline,
+            if found.rings and last_announced != found.outline:
+                self._commit(
+                    "zone.placed", area=name, regions=found.numbers, share=found.share, outline=found.outline
                 )
-            elif (
-                not region_area.rings
-                and last_announced != region_area.problem
-                and (last_announced or regions.numbers)
-            ):
-                log.warning("%s: area %s counts nothing: %s", self.camera, name, region_area.problem)
-                self._emit_and_apply("zone.lost", area=name, reason=region_area.problem)
+            elif not found.rings and last_announced != found.problem and (last_announced or regions.numbers):
+                log.warning("%s: area %s counts nothing: %s", self.camera, name, found.problem)
+                self._commit("zone.lost", area=name, reason=found.problem)
 
     def _scale_shapes(self, width: int, height: int) -> None:
         config, self._size = self.config, (width, height)
         self._lines = {name: Polyline(config.placed(s, width, height)) for name, s in config.lines.items()}
         rings = {name: [config.placed(s, width, height)] for name, s in config.areas.items() if s.points}
-        rings |= {
-            name: region_area.placed(width, height)
-            for name, region_area in self._region_areas.items()
-            if region_area.rings
-        }
+        rings |= {name: each.placed(width, height) for name, each in self._region_areas.items() if each.rings}
         self._areas = {name: Polygon(*each) for name, each in rings.items()}
         self._line_points = {
             name: _rounded(config.placed(s, width, height)) for name, s in config.lines.items()
@@ -197,9 +185,7 @@ class Zones(ss.Stage):
             if limit_s and not stay.loitering and time - stay.since >= limit_s:
                 stay.loitering = True
                 count, duration_s = self._counts.loitered[name] + 1, round(time - stay.since, 3)
-                self._emit_and_apply(
-                    "zone.loitering", area=name, **state.data(), duration_s=duration_s, count=count
-                )
+                self._commit("zone.loitering", area=name, **state.data(), duration_s=duration_s, count=count)
 
     def _test_shapes(self, state: TrackState, start: Point, margin: float, reach: float) -> None:
         """Look at the shapes that the track may have come near."""
@@ -223,9 +209,7 @@ class Zones(ss.Stage):
             elif area.inside and self._accepts(self.config.areas[name], state):
                 state.stays[name] = Stay(state.time)
                 occupancy, count = len(self._counts.inside[name]) + 1, self._counts.entered[name] + 1
-                self._emit_and_apply(
-                    "zone.entered", area=name, **state.data(), occupancy=occupancy, count=count
-                )
+                self._commit("zone.entered", area=name, **state.data(), occupancy=occupancy, count=count)
         detectors: list[CrossingDetector | PresenceDetector] = [*state.lines.values(), *state.areas.values()]
         state.clear_until = min([detector.clear_until for detector in detectors], default=math.inf)
 
@@ -240,13 +224,11 @@ class Zones(ss.Stage):
         if sign and self._accepts(line := self.config.lines[name], state):
             direction = line.directions[sign < 0]
             count = self._counts.crossed[name].get(direction, 0) + 1
-            self._emit_and_apply("zone.crossed", line=name, direction=direction, **state.data(), count=count)
+            self._commit("zone.crossed", line=name, direction=direction, **state.data(), count=count)
 
     def _left(self, name: str, who: dict[str, Any], duration_s: float | None, reason: str) -> None:
         occupancy, duration_s = len(self._counts.inside[name]) - 1, duration_s and round(duration_s, 3)
-        self._emit_and_apply(
-            "zone.left", area=name, **who, duration_s=duration_s, reason=reason, occupancy=occupancy
-        )
+        self._commit("zone.left", area=name, **who, duration_s=duration_s, reason=reason, occupancy=occupancy)
 
     def _end(self, track: int, reason: str) -> None:
         if state := self._tracks.pop(track, None):
@@ -261,7 +243,7 @@ class Zones(ss.Stage):
         if any(self._size):
             self._publish()
 
-    def _emit_and_apply(self, kind: str, **data: Any) -> None:
+    def _commit(self, kind: str, **data: Any) -> None:
         self.emit(kind, **data)
         self._counts.apply(kind, data)
         self._publish_at = -math.inf

@@ -93,13 +93,8 @@ class FlowMap:
         titles = [painter.shortened(flow_title(flow), _NAME_WIDTH * painter.unit) for flow in flows]
         counts = [flow_count(flow) for flow in flows]
         left = top = 2 * pad
-        right = (
-            left
-            + step
-            + max(map(painter.text_width, titles))
-            + max(map(painter.text_width, counts))
-            + 3 * pad
-        )
+        text_width = sum(max(map(painter.text_width, column)) for column in (titles, counts))
+        right = left + step + text_width + 3 * pad
         painter.fill((pad, pad, right + pad, top + step * len(flows) + pad), BLACK, 0.8)
         for row, (flow, title, count) in enumerate(zip(flows, titles, counts, strict=True)):
             y = top + step * (row + 0.5)

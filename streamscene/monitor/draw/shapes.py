@@ -34,13 +34,9 @@ def draw_shapes(painter: Painter, shapes: list[dict[str, Any]], scale: Floats) -
         if shape["kind"] == "arrow":
             painter.arrowhead(points[-2], points[-1], colour, 12)
         if text := shape["text"]:
-            left, top = points[0]
-            # A box is often a track's, whose own label stands above it.
-            top = (
-                points[2, 1] + 2 * painter.unit
-                if shape["kind"] == "box"
-                else top - (LABEL_HEIGHT + 4) * painter.unit
-            )
+            left, top = points[0, 0], points[0, 1] - (LABEL_HEIGHT + 4) * painter.unit
+            if shape["kind"] == "box":  # A box is often a track's, whose own label stands above it.
+                top = points[2, 1] + 2 * painter.unit
             text_colour = WHITE if np.dot(colour, LUMA) < DARK else BLACK
             painter.label(text, painter.label_box(text, left, top), colour, text_colour)
 

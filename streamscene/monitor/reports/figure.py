@@ -31,13 +31,9 @@ _STEPS_S = [
 
 def figure(period: Period, field: dict[str, Any], background: Pixels | None, only: set[int]) -> Pixels:
     """A BGR picture of the busiest flows, or of those in `only`. The period is not empty."""
-    records = [
-        record for record in period.records() if record.id is not None and (record.id in only or not only)
-    ]
-    totals = {record.id: int(record.counts(np.array([period.since, period.until]))[0]) for record in records}
-    shown = sorted(records, key=lambda record: (not record.forbidden, -totals[record.id]))[
-        : len(only) or MAX_FLOWS
-    ]
+    records = [each for each in period.records() if each.id is not None and (each.id in only or not only)]
+    totals = {each.id: int(each.counts(np.array([period.since, period.until]))[0]) for each in records}
+    shown = sorted(records, key=lambda each: (not each.forbidden, -totals[each.id]))[: len(only) or MAX_FLOWS]
     width, height = _fit(field["size"], *_PICTURE)
     row = int(np.clip((height - _AXIS) / max(1, len(shown)), _ROW[0], _ROW[-1]))
     small = _fit(field["size"], 2 * row, row - 6)

@@ -62,9 +62,7 @@ class History:
         self.live = live
         self.records: dict[int | None, FlowRecord] = {None: FlowRecord(None)}
         for flow in flows:
-            self.records[flow["id"]] = FlowRecord(
-                *(flow[key] for key in ("id", "name", "forbidden", "source"))
-            )
+            self.records[flow["id"]] = FlowRecord(flow["id"], flow["name"], flow["forbidden"], flow["source"])
         self.start, self.end = (math.inf, -math.inf) if live else (0.0, 0.0)
         self._merged_into: dict[int | None, int] = {}
         self._uptime_spans: list[list[float]] = []

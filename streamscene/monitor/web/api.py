@@ -150,9 +150,8 @@ class Api:
             return b""
 
     async def _event(self, request: web.Request) -> Message:
-        for event in (
-            await asyncio.to_thread(self._alerts.events, [int(request.match_info["seq"])])
-        ).values():
+        seq = int(request.match_info["seq"])
+        if event := (await asyncio.to_thread(self._alerts.events, [seq])).get(seq):
             return event
         raise web.HTTPNotFound(text="the journal has no such event")
 

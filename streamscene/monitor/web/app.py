@@ -64,9 +64,7 @@ def application(site: SiteState, journal: JournalReader, auth: Authenticator) ->
         return await broadcaster.serve(request, partial(auth.is_authorised, request))
 
     async def background_tasks(_: web.Application) -> AsyncIterator[None]:
-        tasks = [
-            asyncio.create_task(each) for each in (broadcaster.broadcast_status(), broadcaster.poll_alerts())
-        ]
+        tasks = list(map(asyncio.create_task, (broadcaster.broadcast_status(), broadcaster.poll_alerts())))
         yield
         for task in tasks:
             task.cancel()

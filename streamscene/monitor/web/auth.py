@@ -47,9 +47,8 @@ class Authenticator:
             raise web.HTTPForbidden(text="this Host is not known here: add it to `hosts` under [web]")
         if origin is not None and origin.lower().partition("://")[2] not in {host, *self._hosts}:
             raise web.HTTPForbidden(text="requests from other sites are refused")
-        if getattr(
-            request.match_info.route.resource, "name", None
-        ) not in _PUBLIC_ROUTES and not self.is_authorised(request):
+        route = getattr(request.match_info.route.resource, "name", None)
+        if route not in _PUBLIC_ROUTES and not self.is_authorised(request):
             raise web.HTTPUnauthorized(text="a token is needed", headers={"WWW-Authenticate": "Bearer"})
         return await handler(request)
 

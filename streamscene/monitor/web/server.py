@@ -40,11 +40,7 @@ def serving(site: SiteState, settings: Web) -> Iterator[str]:
     async def serve() -> None:
         app = application(site, journal, Authenticator(settings, port))
         runner = web.AppRunner(
-            app,
-            access_log=None,
-            logger=_ClientErrorFilter(__name__),
-            shutdown_timeout=GRACE_S,
-            auto_decompress=False,
+            app, access_log=None, logger=_ErrorLog(__name__), shutdown_timeout=GRACE_S, auto_decompress=False
         )
         await runner.setup()
         assert runner.server
@@ -104,7 +100,7 @@ def listen(settings: Web) -> socket.socket:
     raise StreamsceneError(f"cannot serve the page on {address}: {reason}")
 
 
-class _ClientErrorFilter(logging.Logger):
+class _ErrorLog(logging.Logger):
     """A request that is not HTTP is the sender's fault, and must not fill the log with tracebacks."""
 
     def handle(self, record: logging.LogRecord) -> None:

@@ -22,7 +22,7 @@ class Viewer:
         self.socket, self.transport = socket, transport
         self.watching: dict[str, Quality] = {}
         self._status: str | None = None
-        self._pictures: dict[str, bytes] = {}
+        self._unsent: dict[str, bytes] = {}
         self._in_flight: Counter[str] = Counter()
         self._due: dict[str, float] = {}
         self._sent_at: dict[str, float] = {}
@@ -40,7 +40,7 @@ class Viewer:
 
     def watch(self, watching: dict[str, Quality]) -> None:
         self.watching = watching
-        self._pictures = {name: each for name, each in self._pictures.items() if name in watching}
+        self._unsent = {name: each for name, each in self._unsent.items() if name in watching}
 
     def offer_status(self, status: str) -> None:
         self._status = status
@@ -49,7 +49,7 @@ class Viewer:
     def offer_picture(self, camera: str, packet: bytes) -> None:
         """Another viewer may have asked the camera for more pictures than this one wants."""
         if (quality := self.watching.get(camera)) and (now := time.monotonic()) >= self._due.get(camera, 0):
-            self._pictures[camera], self._due[camera] = packet, now + MIN_PERIOD_SHARE / quality.fps
+            self._unsent[camera], self._due[camera] = packet, now + MIN_PERIOD_SHARE / quality.fps
             self._wake.set()
 
     def received(self, camera: str) -> None:
@@ -67,10 +67,8 @@ class Viewer:
                         return
                     self._status = None
                     await self.socket.send_str(status)
-                for camera in list(self._pictures):
-                    if self._in_flight[camera] < MAX_IN_FLIGHT and (
-                        packet := self._pictures.pop(camera, None)
-                    ):
+                for camera in list(self._unsent):
+                    if self._in_flight[camera] < MAX_IN_FLIGHT and (packet := self._unsent.pop(camera, None)):
                         self._in_flight[camera] += 1
                         self._sent_at[camera] = time.monotonic()
                         await self.socket.send_bytes(packet)
