@@ -60,7 +60,8 @@ def test_counts_add_up_to_the_tracks_and_to_each_flows_own_count(state, learned)
     totals = Counter()
     for row in rows:
         totals[row["flow"]] += int(row["count"])
-    assert totals.total() == sum(message["kind"] == "flow.passed" for message in learned[1]) > 50
+    passed = [message["data"] for message in learned[1] if message["kind"] == "flow.passed"]
+    assert totals.total() == sum(each["counted"] for each in passed) > 50
     assert len(living(state)) > 2
     assert all(totals[str(id)] == flow["count"] for id, flow in living(state).items())
 

@@ -41,8 +41,9 @@ class OnnxStage(ss.Stage):
         if not self._work.busy and moment.frame >= self._due_frame:
             now = self._decide(moment, frame)
             found = now if found is None else found
-        # What the user asked for must be known before motion starts a track.
-        return self._no_boxes if found is None and not self._last else found
+        if found is None and not self._last and (self._no_boxes.only_labels or self.config.ignore):
+            return self._no_boxes  # What the user asked for must be known before motion starts a track.
+        return found
 
     def _decide(self, moment: ss.Moment, frame: ss.Frame) -> ss.Detections | None:
         """Start a run if the picture has changed. Returns this frame's boxes, if they are ready."""
