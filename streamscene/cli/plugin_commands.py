@@ -27,7 +27,8 @@ class PluginGroup(TyperGroup):
 
     def _add_plugins(self) -> list[str]:
         """Add their commands once, and say what went wrong."""
-        from streamscene.pipeline.plugins import FAULTS, describe, find_commands
+        from streamscene.pipeline.plugins import find_commands
+        from streamscene.values.errors import FAULTS, describe
 
         if self._added:
             return []

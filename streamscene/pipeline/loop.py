@@ -12,11 +12,10 @@ from typing import Any, TypeVar
 from streamscene.pipeline import wiring
 from streamscene.pipeline.outbox import Outbox
 from streamscene.pipeline.plan import plan
-from streamscene.pipeline.plugins import FAULTS, describe
 from streamscene.pipeline.stage import Stage
 from streamscene.pipeline.stats import StageTimings
 from streamscene.pipeline.wiring import Wired
-from streamscene.values.errors import StreamsceneError
+from streamscene.values.errors import FAULTS, StreamsceneError, describe
 from streamscene.values.messages import Events, Message, Published
 from streamscene.values.packets import Packets
 from streamscene.values.source import Item, Link, Moment, Sample, Source

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from streamscene.pipeline import wiring
-from streamscene.pipeline.plugins import find_stages, suggest
+from streamscene.pipeline.plugins import find_stages
 from streamscene.pipeline.settings import Config, configure
 from streamscene.pipeline.stage import Stage
 from streamscene.pipeline.wiring import Wired
 from streamscene.values.detections import Detections
-from streamscene.values.errors import StreamsceneError
+from streamscene.values.errors import StreamsceneError, suggest
 from streamscene.values.frame import Frame
 from streamscene.values.tracks import Tracks
 

@@ -7,27 +7,21 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from difflib import get_close_matches
 from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 import pluggy
 
 from streamscene.pipeline import hooks
-from streamscene.values.errors import StreamsceneError
-
-if TYPE_CHECKING:
-    from streamscene.pipeline.sink import Sink
-    from streamscene.pipeline.stage import Stage
-    from streamscene.values.source import Source
+from streamscene.pipeline.sink import Sink
+from streamscene.pipeline.stage import Stage
+from streamscene.values.errors import FAULTS, StreamsceneError, describe, suggest
+from streamscene.values.source import Source
 
 T = TypeVar("T")
 Files = Iterable[str | Path]
-
-FAULTS = (Exception, SystemExit)
-"""What a plugin may raise without ending the program."""
 
 _found: ContextVar[dict[object, "Registry[Any]"] | None] = ContextVar("found", default=None)
 
@@ -57,19 +51,15 @@ class Registry(dict[str, T]):
             self[name], self._owners[name] = thing, owner
 
 
-def find_stages(files: Files = ()) -> "Registry[type[Stage]]":
-    from streamscene.pipeline.stage import Stage
-
+def find_stages(files: Files = ()) -> Registry[type[Stage]]:
     return _find("stage", files, Stage)
 
 
-def find_sinks(files: Files = ()) -> "Registry[type[Sink]]":
-    from streamscene.pipeline.sink import Sink
-
+def find_sinks(files: Files = ()) -> Registry[type[Sink]]:
     return _find("sink", files, Sink)
 
 
-def find_sources(files: Files = ()) -> "Registry[Callable[[str], Source]]":
+def find_sources(files: Files = ()) -> Registry[Callable[[str], Source]]:
     return _find("source", files)
 
 
@@ -85,19 +75,6 @@ def finding_once() -> Iterator[None]:
         yield
     finally:
         _found.reset(before)
-
-
-def describe(error: BaseException) -> str:
-    """An exception in one line that a message can carry, even if it names a file that is not in UTF-8."""
-    text = " ".join(str(error).split()).encode(errors="backslashreplace").decode()
-    return text if isinstance(error, StreamsceneError) else f"{type(error).__name__}: {text}"
-
-
-def suggest(word: str, choices: Iterable[str]) -> str:
-    names = list(choices)
-    if close := get_close_matches(word, names, n=1):
-        return f"did you mean {close[0]}?"
-    return f"choose from {', '.join(names)}" if names else "there are none"
 
 
 def _find(category: str, files: Files, base: type | None = None, group: str = hooks.PROJECT) -> Registry[Any]:

@@ -5,8 +5,7 @@ from typing import Any
 
 import pydantic
 
-from streamscene.pipeline.plugins import describe, suggest
-from streamscene.values.errors import StreamsceneError
+from streamscene.values.errors import StreamsceneError, describe, suggest
 
 
 class Config(pydantic.BaseModel):

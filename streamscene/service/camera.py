@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from streamscene.monitor.preview import Preview, PreviewEncoder, Quality
 from streamscene.pipeline.loop import Pipeline, UnusableState
-from streamscene.pipeline.plugins import FAULTS, describe
 from streamscene.service import pictures
 from streamscene.service.specs import CameraSpec, check_name
 from streamscene.service.state.checkpoint import Entry, Record, Recovery
@@ -18,7 +17,7 @@ from streamscene.service.state.packing import pack_state, unpack_state
 from streamscene.service.state.requests import Action, Reply
 from streamscene.sources.opening import open_source
 from streamscene.values.detections import Background
-from streamscene.values.errors import StreamsceneError
+from streamscene.values.errors import FAULTS, StreamsceneError, describe
 from streamscene.values.frame import Frame
 from streamscene.values.messages import Message
 from streamscene.values.source import IDLE_PERIOD_S, Item, Moment, Sample, Source

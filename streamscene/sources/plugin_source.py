@@ -4,9 +4,8 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from time import monotonic, sleep
 
-from streamscene.pipeline.plugins import FAULTS, describe
 from streamscene.system.backoff import Backoff
-from streamscene.values.errors import StreamsceneError
+from streamscene.values.errors import FAULTS, StreamsceneError, describe
 from streamscene.values.source import (
     DEFAULT_FPS,
     IDLE_PERIOD_S,

@@ -10,7 +10,7 @@ from streamscene.models.bridging import chain
 from streamscene.models.jit import Float1, Int2, compile_kernels
 from streamscene.models.layers import overlaps
 from streamscene.models.order.belief import decide_order, empty_beliefs, update_beliefs
-from streamscene.models.order.evidence import PredictedLayers, TrackedPicture, log_odds_per_s
+from streamscene.models.order.evidence import Observation, Prediction, log_odds_per_s
 from streamscene.models.order.groups import marginals
 from streamscene.pipeline.stage import Config, Stage
 from streamscene.values.layers import MIN_UPDATE_INTERVAL_S, Layers
@@ -39,7 +39,7 @@ class OrderStage(Stage):
     def reset(self) -> None:
         self._beliefs = empty_beliefs()
         self._rng_state = np.zeros(1, np.int64)
-        self._earlier: TrackedPicture | None = None
+        self._earlier: Observation | None = None
         self._examined_s = self._sampled_s = -math.inf
         self._updates = 0
 
@@ -81,12 +81,12 @@ class OrderStage(Stage):
             return np.zeros(len(pairs))
         update, before, earlier = layers.update, layers.update.before, self._earlier
         picture = update.picture
-        self._earlier = TrackedPicture(picture, tracks.ids, update.boxes)
+        self._earlier = Observation(picture, tracks.ids, update.boxes)
         self._examined_s, self._updates = moment.time, self._updates + 1
         if not len(pairs) or earlier is None or earlier.picture.shape != picture.shape:
             return np.zeros(len(pairs))
         stride = math.ceil(len(pairs) / MAX_PAIRS_PER_UPDATE)
-        expected = PredictedLayers(before.mask, before.template, before.variance, update.others)
+        expected = Prediction(before.mask, before.template, before.variance, update.others)
         rates = log_odds_per_s(
             pairs, self._updates % stride, stride, expected, self._earlier, earlier, update.foreground
         )

@@ -7,9 +7,9 @@ import pytest
 import streamscene as ss
 from streamscene.monitor.draw.colours import ALERT, flow_colour, track_colour
 from streamscene.monitor.draw.depth_order import stacks
+from streamscene.monitor.draw.streamlines import streamlines
 from streamscene.monitor.overlay import ALERT_S, Overlay
 from streamscene.monitor.render import Renderer
-from streamscene.monitor.streamlines import streamlines
 
 SIZE = (768, 576)
 

@@ -15,11 +15,11 @@ from streamscene.models.bridging.space import FREE, TINY, Partial, Space, allows
 from streamscene.models.bridging.tables import (
     Bridges,
     Visits,
-    record_visit,
     splitmix64,
     tighten,
     uniform,
     valid_share,
+    visit,
 )
 from streamscene.models.jit import Bool1, Float1, Float2, Int1, Int2, inlined, kernel, subkernel
 
@@ -125,11 +125,11 @@ def _run(
         else:
             size, odds = _propose_bridged(space, partial, move, k, rng_state, bridges, marginals)
         if size:
-            record_visit(visits, partial.key[0], partial.values, half)
+            visit(visits, partial.key[0], partial.values, half)
             if odds < 1:
                 _restore(space, partial, move, size)
         if partial.key[0] != key or count == 0 or count == (moves + 1) // 2:
-            row = record_visit(visits, partial.key[0], partial.values, half)
+            row = visit(visits, partial.key[0], partial.values, half)
         if row >= 0:
             visits.counts[row, half] += 1
         if sampled < len(trace) and count + 1 == (sampled + 1) * thinning:
@@ -177,8 +177,8 @@ def _propose_bridged(
         commit(space, partial, k, value)
         depth += 1
     if level > 1:
-        _propagate_bound(space, bridges, block, old, level, 1.0)
-        _propagate_bound(space, bridges, block, new, depth, 1.0 if depth == level else 0.0)
+        _propagate(space, bridges, block, old, level, 1.0)
+        _propagate(space, bridges, block, new, depth, 1.0 if depth == level else 0.0)
     if depth < level:
         _restore(space, partial, move, level)
         return 0, 0.0
@@ -297,9 +297,7 @@ def _forward(space: Space, partial: Partial, bridges: Bridges, k: int, forward: 
 
 
 @inlined
-def _propagate_bound(
-    space: Space, bridges: Bridges, block: Int1, path: Path, depth: int, share: float
-) -> None:
+def _propagate(space: Space, bridges: Bridges, block: Int1, path: Path, depth: int, share: float) -> None:
     """Carry the valid share at a path's lower end up to its bridges, by (6.63)."""
     for step in range(depth - 1, -1, -1):
         share = path.siblings[step] + space.weights[block[step], path.values[step]] * share

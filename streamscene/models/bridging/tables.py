@@ -75,7 +75,7 @@ def tighten(bridges: Bridges, key: int, share: float) -> None:
 
 
 @inlined
-def record_visit(visits: Visits, key: int, values: Int1, half: int) -> int:
+def visit(visits: Visits, key: int, values: Int1, half: int) -> int:
     """The state's row, or -1 if it is new and there is no room."""
     last = len(visits.slots) - 1
     slot = key & last

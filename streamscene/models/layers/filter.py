@@ -24,11 +24,11 @@ from streamscene.models.layers.overlaps import find_pair
 ROWS = COLUMNS = 16
 UNKNOWN = CHANGED + 1
 
-# A filter's own variance P is held in units of its measurement noise R, and so are these.
-TEMPLATE_PROCESS_NOISE_PER_S = 0.4
-MASK_PROCESS_NOISE_PER_S = 0.15
-PRIOR_TEMPLATE_COVARIANCE = 1000.0
-PRIOR_MASK_COVARIANCE = 1.0
+# The process noise Q and the prior covariance P0. Like P, they are in units of the measurement noise R.
+TEMPLATE_Q_PER_S = 0.4
+MASK_Q_PER_S = 0.15
+TEMPLATE_P0 = 1000.0
+MASK_P0 = 1.0
 
 # In squared grey levels.
 PRIOR_VARIANCE = 60.0**2
@@ -71,7 +71,7 @@ def prior_cells(count: int) -> Cells:
         np.empty((count, 2, ROWS, COLUMNS), np.float32),
     )
     cells.mask[:] = 0.1 + 0.75 * np.exp(-2 * (x**4 + y[:, None] ** 6))
-    cells.covariance[:, 0], cells.covariance[:, 1] = PRIOR_TEMPLATE_COVARIANCE, PRIOR_MASK_COVARIANCE
+    cells.covariance[:, 0], cells.covariance[:, 1] = TEMPLATE_P0, MASK_P0
     return cells
 
 
@@ -135,13 +135,8 @@ def update(
         has_foreground = measured[i] and _has_foreground(foreground, boxes, i)
         for row in range(rows):
             for column in range(columns):
-                p = min(
-                    covariance[i, 0, row, column] + TEMPLATE_PROCESS_NOISE_PER_S * dt_s,
-                    PRIOR_TEMPLATE_COVARIANCE,
-                )
-                p_mask = min(
-                    covariance[i, 1, row, column] + MASK_PROCESS_NOISE_PER_S * dt_s, PRIOR_MASK_COVARIANCE
-                )
+                p = min(covariance[i, 0, row, column] + TEMPLATE_Q_PER_S * dt_s, TEMPLATE_P0)
+                p_mask = min(covariance[i, 1, row, column] + MASK_Q_PER_S * dt_s, MASK_P0)
                 spread, weight = variance[i, row, column], 0.0
                 x, y = centre(boxes, i, row, column, rows, columns)
                 if measured[i] and 0 <= x < width and 0 <= y < height:
@@ -156,7 +151,7 @@ def update(
                             template[i, plane, row, column] += gain * (
                                 seen[plane] - template[i, plane, row, column]
                             )
-                        if p == PRIOR_TEMPLATE_COVARIANCE:
+                        if p == TEMPLATE_P0:
                             spread += weight * (FIRST_VARIANCE - spread)
                         else:
                             spread += weight * max(forgetting, gain / 2) * (squared_error - spread)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from streamscene.models.boxes import area, row_box
 from streamscene.models.jit import (
     Byte2,
     Byte3,
@@ -39,7 +40,7 @@ BACKGROUND_WEIGHT = 0.1
 MIN_TEMPLATE_DISTANCE = 3.0**2
 """Templates whose squared difference is this small cannot be told apart, whatever their variances."""
 
-SEARCH_RADIUS = 2
+RADIUS = 2
 """Of the search for a layer's motion, in steps to each side of its box's."""
 STEPS_PER_BOX = 80
 STEP_COST = 5.0
@@ -48,7 +49,7 @@ OVERLAP_DISCOUNT = 0.7
 """Of cells that another layer may cover. Not 1, or a layer that is overlapped all over has none left."""
 
 
-class TrackedPicture(NamedTuple):
+class Observation(NamedTuple):
     """A picture and the tracks in it."""
 
     picture: Byte3
@@ -57,7 +58,7 @@ class TrackedPicture(NamedTuple):
     """In the picture's pixels."""
 
 
-class PredictedLayers(NamedTuple):
+class Prediction(NamedTuple):
     """The layers before their update with the picture."""
 
     mask: Single3
@@ -71,14 +72,14 @@ def log_odds_per_s(
     pairs: Int2,
     first: int,
     stride: int,
-    layers: PredictedLayers,
-    now: TrackedPicture,
-    earlier: TrackedPicture,
+    layers: Prediction,
+    now: Observation,
+    earlier: Observation,
     foreground: Byte2,
 ) -> Float1:
     """For each pair's first being in front. Only every `stride`th is examined, and counts for more."""
     rates, motion = np.zeros(len(pairs)), np.zeros((len(now.ids), 3))
-    costs = np.zeros((2 * SEARCH_RADIUS + 1, 2 * SEARCH_RADIUS + 1))
+    costs = np.zeros((2 * RADIUS + 1, 2 * RADIUS + 1))
     boxes = now.boxes
     for pair in range(first, len(pairs), stride):
         for side in range(2):
@@ -86,26 +87,15 @@ def log_odds_per_s(
                 _block_match(layers, now, earlier, foreground, pairs[pair, side], costs, motion)
         i, j = pairs[pair, 0], pairs[pair, 1]
         sign = 1
-        if _area(boxes, j) < _area(boxes, i):
+        if area(row_box(boxes, j)) < area(row_box(boxes, i)):
             i, j, sign = j, i, -1
         rates[pair] = sign * stride * _compare(layers, now, earlier.picture, foreground, motion, i, j)
     return rates
 
 
 @subkernel
-def _area(boxes: Float2, i: int) -> float:
-    return float((boxes[i, 2] - boxes[i, 0]) * (boxes[i, 3] - boxes[i, 1]))
-
-
-@subkernel
 def _compare(
-    layers: PredictedLayers,
-    now: TrackedPicture,
-    earlier: Byte3,
-    foreground: Byte2,
-    motion: Float2,
-    i: int,
-    j: int,
+    layers: Prediction, now: Observation, earlier: Byte3, foreground: Byte2, motion: Float2, i: int, j: int
 ) -> float:
     """Sum over the cells of layer i that lie in box j."""
     mask, template, variance, others = layers
@@ -176,9 +166,9 @@ def _log_ratio(d_i: float, f_i: float, d_j: float, f_j: float, outlier: float) -
 
 @subkernel
 def _block_match(
-    layers: PredictedLayers,
-    now: TrackedPicture,
-    earlier: TrackedPicture,
+    layers: Prediction,
+    now: Observation,
+    earlier: Observation,
     foreground: Byte2,
     i: int,
     costs: Float2,
@@ -197,15 +187,12 @@ def _block_match(
     boxes, old_boxes = now.boxes, earlier.boxes
     dx = (boxes[i, 0] + boxes[i, 2] - old_boxes[before, 0] - old_boxes[before, 2]) / 2
     dy = (boxes[i, 1] + boxes[i, 3] - old_boxes[before, 1] - old_boxes[before, 3]) / 2
-    step = 1 + int(min(math.sqrt(_area(boxes, i)), width) / STEPS_PER_BOX)
-    radius, size = SEARCH_RADIUS * step, 2 * SEARCH_RADIUS + 1
+    step = 1 + int(min(math.sqrt(area(row_box(boxes, i))), width) / STEPS_PER_BOX)
+    radius, size = RADIUS * step, 2 * RADIUS + 1
     whole_x, whole_y = np.rint(dx), np.rint(dy)
     for b in range(size):
         for a in range(size):
-            off_x, off_y = (
-                (whole_x - dx) / step + a - SEARCH_RADIUS,
-                (whole_y - dy) / step + b - SEARCH_RADIUS,
-            )
+            off_x, off_y = ((whole_x - dx) / step + a - RADIUS, (whole_y - dy) / step + b - RADIUS)
             costs[b, a] = STEP_COST * (off_x**2 + off_y**2)
     for row in range(rows):
         for column in range(row % 2, columns, 2):
@@ -229,12 +216,12 @@ def _block_match(
         for a in range(size):
             if costs[b, a] < costs[best_b, best_a]:
                 best_a, best_b = a, b
-    off_x, off_y = float(best_a - SEARCH_RADIUS), float(best_b - SEARCH_RADIUS)
-    if abs(off_x) < SEARCH_RADIUS:
+    off_x, off_y = float(best_a - RADIUS), float(best_b - RADIUS)
+    if abs(off_x) < RADIUS:
         off_x += _parabola_minimum(
             costs[best_b, best_a - 1], costs[best_b, best_a], costs[best_b, best_a + 1]
         )
-    if abs(off_y) < SEARCH_RADIUS:
+    if abs(off_y) < RADIUS:
         off_y += _parabola_minimum(
             costs[best_b - 1, best_a], costs[best_b, best_a], costs[best_b + 1, best_a]
         )

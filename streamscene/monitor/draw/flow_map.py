@@ -6,7 +6,7 @@ import numpy as np
 
 from streamscene.monitor.draw.colours import BLACK, MUTED, WARNING, WHITE, flow_colour
 from streamscene.monitor.draw.painter import LABEL_HEIGHT, Floats, Painter
-from streamscene.monitor.streamlines import streamlines
+from streamscene.monitor.draw.streamlines import streamlines
 
 MAX_FLOWS = 20
 

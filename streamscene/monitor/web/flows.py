@@ -10,8 +10,8 @@ import numpy as np
 
 from streamscene.bus.journal import EventQuery, JournalReader
 from streamscene.monitor.draw.flow_map import busiest
+from streamscene.monitor.draw.streamlines import streamlines
 from streamscene.monitor.reports.history import KINDS, FlowRecord, History
-from streamscene.monitor.streamlines import streamlines
 from streamscene.monitor.web.site_state import CheckpointSummary, SiteState
 
 WINDOW_S = 86_400.0

@@ -9,12 +9,12 @@ from functools import partial
 from typing import Any
 
 from streamscene.bus.journal import Journal
-from streamscene.pipeline.plugins import FAULTS, Files, describe, find_sinks
+from streamscene.pipeline.plugins import Files, find_sinks
 from streamscene.pipeline.settings import Config, configure
 from streamscene.pipeline.sink import Sink
 from streamscene.service.sinks.worker import SinkWorker
 from streamscene.service.state.directory import StateDirectory
-from streamscene.values.errors import StreamsceneError
+from streamscene.values.errors import FAULTS, StreamsceneError, describe
 from streamscene.values.messages import Message
 
 SinkChoice = str | type[Sink]

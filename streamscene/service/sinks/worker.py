@@ -11,10 +11,10 @@ from pydantic import SecretStr
 
 from streamscene.bus import wire
 from streamscene.bus.journal import Journal
-from streamscene.pipeline.plugins import FAULTS, describe
 from streamscene.pipeline.sink import Sink, Undeliverable
 from streamscene.system.atomic_file import write_private
 from streamscene.system.backoff import Backoff
+from streamscene.values.errors import FAULTS, describe
 from streamscene.values.messages import Message
 
 FORMAT = 1

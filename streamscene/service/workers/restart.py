@@ -11,7 +11,6 @@ from msgspec import ValidationError
 
 from streamscene.bus import wire
 from streamscene.pipeline import wiring
-from streamscene.pipeline.plugins import describe
 from streamscene.service.camera import Camera
 from streamscene.service.specs import CameraSpec
 from streamscene.service.workers.group_commit import GroupCommit
@@ -19,7 +18,7 @@ from streamscene.service.workers.handle import WorkerHandle
 from streamscene.service.workers.scheduler import Scheduler
 from streamscene.service.workers.transport import Transport
 from streamscene.system.backoff import Backoff
-from streamscene.values.errors import StreamsceneError
+from streamscene.values.errors import StreamsceneError, describe
 from streamscene.values.messages import Message
 
 MIN_BACKOFF_S, MAX_BACKOFF_S = 0.25, 60.0

@@ -7,7 +7,6 @@ from collections.abc import Callable, Coroutine
 from pathlib import Path
 from typing import Any
 
-from streamscene.pipeline.plugins import describe
 from streamscene.service.config.site import Site, read_config
 from streamscene.service.control import offline
 from streamscene.service.control.dispatcher import dispatch_requests, refuse_reload
@@ -17,7 +16,7 @@ from streamscene.service.web import listings
 from streamscene.service.workers.group_commit import GroupCommit
 from streamscene.service.workers.restart import CameraSupervisor
 from streamscene.service.workers.scheduler import LocalScheduler, Scheduler
-from streamscene.values.errors import StreamsceneError
+from streamscene.values.errors import StreamsceneError, describe
 from streamscene.values.messages import Message
 
 TICK_S = 0.1

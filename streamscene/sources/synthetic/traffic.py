@@ -46,7 +46,7 @@ def actors(seed: int, timetable: Timetable) -> Iterator[Actor]:
     # Each option has a generator of its own, so that it leaves the other draws as they are.
     rng, long_rng, driver_rng = (np.random.default_rng([seed, stream]) for stream in (0, 4, 5))
     signal = None if timetable.signal_cycle_s is None else Signal(timetable.signal_cycle_s, driver_rng)
-    reservations: list[Reservation] = []
+    reserved: list[Reservation] = []
     waiting: list[tuple[float, int, Actor]] = []
     requests = heapq.merge(_ordinary(seed, timetable), _wrong_way(timetable))
     for number, (time, name) in enumerate(requests):
@@ -56,10 +56,10 @@ def actors(seed: int, timetable: Timetable) -> Iterator[Actor]:
         if name != WRONG_WAY and not actor.route.on_foot and long_rng.random() < timetable.long_share:
             actor = _as_long_vehicle(actor, long_rng)
         earliest = tick - APPROACH_TICKS if signal else tick
-        reservations = [reservation for reservation in reservations if reservation.end_tick > earliest]
+        reserved = [reservation for reservation in reserved if reservation.end_tick > earliest]
         book = signal.book if signal and name != WRONG_WAY else _book_without_stopping
-        if reservation := book(actor, tick, reservations):
-            reservations.append(reservation)
+        if reservation := book(actor, tick, reserved):
+            reserved.append(reservation)
             heapq.heappush(waiting, (actor.start_s, number, actor))
 
 
@@ -106,9 +106,7 @@ def _as_long_vehicle(actor: Actor, rng: np.random.Generator) -> Actor:
     return replace(actor, kind=kind, speed_m_s=speed, bodies=bodies[kind])
 
 
-def _book_without_stopping(
-    actor: Actor, earliest: int, reservations: list[Reservation]
-) -> Reservation | None:
+def _book_without_stopping(actor: Actor, earliest: int, reserved: list[Reservation]) -> Reservation | None:
     """Give the actor the first start from which its path is clear, or return None if it finds none."""
     poses = actor.poses(np.arange(0, actor.end_s + TICK_S, TICK_S))
     room = np.full((poses.shape[1], 2), (0.5, 0.05) if actor.route.on_foot else (2.5, 0.2))
@@ -116,7 +114,7 @@ def _book_without_stopping(
     for tick in count(earliest, WAIT_TICKS):
         if tick > earliest + MAX_WAIT_TICKS and actor.route.name != WRONG_WAY:
             break
-        if collision(reservation := Reservation(tick, poses, half_sizes), reservations) is None:
+        if collision(reservation := Reservation(tick, poses, half_sizes), reserved) is None:
             actor.start_s = tick * TICK_S
             return reservation
     return None

@@ -20,9 +20,9 @@ def test_an_update_is_a_kalman_step_on_the_picture_at_the_cell_centres():
     y, x = np.meshgrid(np.linspace(7.1, 30.2, 33)[1::2], np.linspace(5.3, 41.7, 33)[1::2], indexing="ij")
     seen = np.array([map_coordinates(plane.astype(float), (y - 0.5, x - 0.5), order=1) for plane in picture])
     covered = foreground[y.astype(int), x.astype(int)]
-    p = covariance[0] + 0.1 * layers.TEMPLATE_PROCESS_NOISE_PER_S
+    p = covariance[0] + 0.1 * layers.TEMPLATE_Q_PER_S
     gain = p / (p + 1 / (visible[0] * np.where(covered, 1, layers.BACKGROUND_WEIGHT)))
     np.testing.assert_allclose(cells.template[0], template + gain * (seen - template), rtol=1e-5)
     np.testing.assert_allclose(cells.covariance[0, 0], (1 - gain) * p, rtol=1e-5)
-    p = covariance[1] + 0.1 * layers.MASK_PROCESS_NOISE_PER_S
+    p = covariance[1] + 0.1 * layers.MASK_Q_PER_S
     np.testing.assert_allclose(cells.mask[0], mask + p / (p + 1) * (covered - mask), rtol=1e-5)
