@@ -30,7 +30,7 @@ from streamscene.service.config.site import read_config
 from streamscene.service.hub import Hub
 from streamscene.service.process import freeze_gc
 from streamscene.service.specs import Retention
-from streamscene.service.web import page_on
+from streamscene.service.web import serving_page
 from streamscene.service.workers import protocol
 from streamscene.service.workers.scheduler import LocalScheduler
 from streamscene.service.workers.supervisor import Supervisor
@@ -199,7 +199,7 @@ def carry(cameras: int, seconds: float, quick: bool) -> dict[str, object]:
                 each.start()
             with (
                 Hub(ss.State(Path(folder, "state")), ss.Bus.at(endpoint), RETENTION) as hub,
-                page_on(hub, Web.at(":0"), site.cameras),
+                serving_page(hub, Web.at(":0"), site.cameras),
             ):
                 freeze_gc()
                 asyncio.run(run(hub, router))

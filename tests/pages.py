@@ -17,7 +17,7 @@ from streamscene.monitor.web.settings import Web
 from streamscene.service.control.client import State
 from streamscene.service.hub import Hub
 from streamscene.service.pictures import to_jpeg
-from streamscene.service.web import linger, page_on
+from streamscene.service.web import linger, serving_page
 from streamscene.values.attachments import Attachment
 from tests.rtsp import program
 from tests.running import PATIENCE_S, event, eventually
@@ -71,7 +71,7 @@ class Served:
     def __init__(self, folder, cameras=("door", "yard"), address=":0", token_file=None, hosts=()):
         with ExitStack() as stack:
             self.hub = stack.enter_context(Hub(State(folder), None))
-            self.url = stack.enter_context(page_on(self.hub, Web.at(address, token_file, hosts), []))
+            self.url = stack.enter_context(serving_page(self.hub, Web.at(address, token_file, hosts), []))
             self.site = self.hub.observer
             alerts = frozenset(["flow.anomaly"])
             self.site.set_cameras([CameraInfo(name, True, alerts, ATTACHMENTS) for name in cameras])

@@ -9,7 +9,7 @@ from benchmarks.footage import junction
 from benchmarks.sites import START_S, RunningSite
 
 
-class Listener:
+class ListenProcess:
     """`streamscene listen` into a file. After a kill it goes on from the file's last event."""
 
     def __init__(self, site, topic):
@@ -43,7 +43,7 @@ def kills(options):
         camera = site.camera(junction((320, 240), 10), key_gap=5)
         site.configure(camera.url, "pulse.every = 1", "checkpoint_s = 0.5")
         site.serve()
-        listeners = [Listener(site, ""), Listener(site, "track.")]
+        listeners = [ListenProcess(site, ""), ListenProcess(site, "track.")]
         site.await_pulses(START_S)
         for _ in range(options.kills):
             victim = rng.choice(["server", "worker", "service", "subscriber"])

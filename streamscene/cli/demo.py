@@ -36,7 +36,7 @@ def demo(
     from streamscene.service.camera import Camera, open_camera_source
     from streamscene.service.hub import Hub
     from streamscene.service.specs import CameraSpec, Retention
-    from streamscene.service.web import page_on, state_for
+    from streamscene.service.web import serving_page, state_for_page
     from streamscene.sources.synthetic import Junction
 
     check_outputs(jsonl, render)
@@ -46,9 +46,9 @@ def demo(
     camera = Camera(spec, open_camera_source(spec, Junction(duration_s=duration)))
     with (
         JsonLines(jsonl, signals.stop) as lines,
-        state_for(page, None) as state,
+        state_for_page(page, None) as state,
         Hub(state, bus, Retention(megabytes=RETENTION_MEGABYTES)) as hub,
-        page_on(hub, page, [camera]) as url,
+        serving_page(hub, page, [camera]) as url,
     ):
         welcome(str(url), str(bus.address))
         run_camera(camera, hub, lines, signals, lambda camera: DemoConsole(camera, lines.on_terminal))

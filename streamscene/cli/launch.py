@@ -23,7 +23,7 @@ from streamscene.service.control.client import State
 from streamscene.service.hub import Hub
 from streamscene.service.process import freeze_gc, log_to_stderr
 from streamscene.service.store import CameraStore
-from streamscene.service.web import linger, page_on, state_for
+from streamscene.service.web import linger, serving_page, state_for_page
 from streamscene.service.workers.scheduler import Scheduler
 from streamscene.values.errors import StreamsceneError
 from streamscene.values.messages import Message
@@ -46,9 +46,9 @@ def launch(
     state = State(folder) if folder or live else None
     bus = bus or (Bus.at(DEFAULT_ENDPOINT) if live else None)
     with (
-        state_for(web, state) as kept,
+        state_for_page(web, state) as kept,
         Hub(kept, bus, site.retention, site.sinks) as hub,
-        page_on(hub, web, site.cameras) as url,
+        serving_page(hub, web, site.cameras) as url,
         hub.draining(signals.stopping),
     ):
         if url:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from streamscene.monitor.reports.clocks import ReportClock, SiteClock, StreamClock, zone_named
+from streamscene.monitor.reports.clocks import FootageClock, ReportClock, SiteClock, zone_named
 from streamscene.monitor.reports.history import KINDS, History
 from streamscene.monitor.reports.period import Period
 from streamscene.service.control.client import State
@@ -42,7 +42,7 @@ class SavedFlows:
         if not live and recorded is not None:
             clock = SiteClock(site_zone, clock.parse(recorded))
         elif not live:
-            clock = StreamClock()
+            clock = FootageClock()
         events = self.state.events(self.camera, KINDS)
         history = History(events, self.field["flows"], live, self.checkpoint.seen)
         return Period.of(self.camera, history, clock, since, until)

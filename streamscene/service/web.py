@@ -1,4 +1,4 @@
-"""Joining the monitor page to a hub."""
+"""Wiring the monitor page to a hub: its view of the cameras and of the state directory."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 LINGER_TICK_S = 0.1
 
 
-class _Store(State):
+class _SiteStore(State):
     def saved(self, camera: str) -> CheckpointSummary:
         if (record := self.checkpoint_file(camera).read()) is None:
             return CheckpointSummary()
@@ -39,7 +39,7 @@ class _Store(State):
 
 
 @contextmanager
-def state_for(web: Web | None, state: State | None) -> Iterator[State | None]:
+def state_for_page(web: Web | None, state: State | None) -> Iterator[State | None]:
     """The page needs a journal and snapshots. Where none are to be kept, they last as long as the run."""
     if state or not web:
         yield state
@@ -49,7 +49,7 @@ def state_for(web: Web | None, state: State | None) -> Iterator[State | None]:
 
 
 @contextmanager
-def page_on(hub: Hub, web: Web | None, cameras: Iterable["Camera"]) -> Iterator[str | None]:
+def serving_page(hub: Hub, web: Web | None, cameras: Iterable["Camera"]) -> Iterator[str | None]:
     """Serve the page, if it is asked for, and give its URL."""
     if web is None:
         yield None
@@ -57,13 +57,13 @@ def page_on(hub: Hub, web: Web | None, cameras: Iterable["Camera"]) -> Iterator[
     from streamscene.monitor.web.server import serving  # aiohttp is slow to import.
 
     assert hub.state and hub.journal
-    site = hub.observer = SiteState(hub.journal, _Store(hub.state.folder))
-    site.set_cameras(listings(cameras))
+    site = hub.observer = SiteState(hub.journal, _SiteStore(hub.state.folder))
+    site.set_cameras(camera_infos(cameras))
     with serving(site, web) as url:
         yield url
 
 
-def listings(cameras: Iterable["Camera"]) -> list[CameraInfo]:
+def camera_infos(cameras: Iterable["Camera"]) -> list[CameraInfo]:
     installed = find_stages()  # A stage's old attachments are still shown once a camera no longer runs it.
     return [_camera_info(camera, installed) for camera in cameras]
 

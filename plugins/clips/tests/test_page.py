@@ -5,7 +5,7 @@ import pytest
 import streamscene as ss
 from streamscene.service.camera import Camera
 from streamscene.service.specs import CameraSpec
-from streamscene.service.web import listings
+from streamscene.service.web import camera_infos
 from tests.pages import Served
 from tests.running import event
 
@@ -16,7 +16,7 @@ def test_a_stored_clip_is_served_from_the_state_directory_and_from_its_own_folde
     camera = Camera(CameraSpec(name="door", stages=stages, settings=settings), ss.Junction())
     served = Served(tmp_path / "state")
     try:
-        served.site.set_cameras(listings([camera]))
+        served.site.set_cameras(camera_infos([camera]))
         assert served.fetch("/api/about").json()["attachments"]["clip.saved"]["failure"] == "clip.failed"
         for folder, status in (
             ("state/clips", 200),

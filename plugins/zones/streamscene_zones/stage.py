@@ -29,7 +29,7 @@ class Stay:
 
 
 @dataclass(slots=True)
-class TrackState:
+class ZoneTrack:
     """A track, as it was last seen."""
 
     id: int
@@ -68,7 +68,7 @@ class Zones(ss.Stage):
         self._region_areas: dict[str, RegionArea] = {}
         self._areas: dict[str, Polygon] = {}
         self._counts = Counts()
-        self._tracks: dict[int, TrackState] = {}
+        self._tracks: dict[int, ZoneTrack] = {}
         self._size = 0, 0
         self._publish_at = -math.inf
         self._drawn: list[ss.Shape] = []
@@ -173,7 +173,7 @@ class Zones(ss.Stage):
         if (state := self._tracks.get(track)) is None:
             lines = {name: CrossingDetector(line) for name, line in self._lines.items()}
             areas = {name: PresenceDetector(area) for name, area in self._areas.items()}
-            state = self._tracks[track] = TrackState(track, position, time, label, lines, areas)
+            state = self._tracks[track] = ZoneTrack(track, position, time, label, lines, areas)
         start, state.position, state.time = state.position, position, time
         state.travelled += math.dist(start, position)
         reach = state.travelled + 2 * margin if label == state.label else math.inf
@@ -187,7 +187,7 @@ class Zones(ss.Stage):
                 count, duration_s = self._counts.loitered[name] + 1, round(time - stay.since, 3)
                 self._commit("zone.loitering", area=name, **state.data(), duration_s=duration_s, count=count)
 
-    def _test_shapes(self, state: TrackState, start: Point, margin: float, reach: float) -> None:
+    def _test_shapes(self, state: ZoneTrack, start: Point, margin: float, reach: float) -> None:
         """Look at the shapes that the track may have come near."""
 
         def clear_until(distance: float) -> float:
@@ -213,14 +213,14 @@ class Zones(ss.Stage):
         detectors: list[CrossingDetector | PresenceDetector] = [*state.lines.values(), *state.areas.values()]
         state.clear_until = min([detector.clear_until for detector in detectors], default=math.inf)
 
-    def _accepts(self, shape: ShapeSettings, state: TrackState) -> bool:
+    def _accepts(self, shape: ShapeSettings, state: ZoneTrack) -> bool:
         # With a detector too, motion may find an object before it has a label.
         if shape.labels and state.label is None and not (self._warned or self._labelled):
             self._warned = True
             log.warning("%s: zones with `labels` skip tracks that no detector has labelled", self.camera)
         return shape.accepts(state.label)
 
-    def _crossed(self, name: str, state: TrackState, sign: int) -> None:
+    def _crossed(self, name: str, state: ZoneTrack, sign: int) -> None:
         if sign and self._accepts(line := self.config.lines[name], state):
             direction = line.directions[sign < 0]
             count = self._counts.crossed[name].get(direction, 0) + 1

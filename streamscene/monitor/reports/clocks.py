@@ -40,7 +40,7 @@ class ReportClock(Protocol):
     def parse(self, text: str) -> float: ...
 
 
-class StreamClock:
+class FootageClock:
     """Hours, minutes and seconds into the footage."""
 
     def edges(self, start: float, end: float, step_s: int) -> Floats:

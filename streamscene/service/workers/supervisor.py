@@ -12,7 +12,7 @@ from streamscene.service.control import offline
 from streamscene.service.control.dispatcher import dispatch_requests, refuse_reload
 from streamscene.service.hub import Hub
 from streamscene.service.state.requests import Action, Reply
-from streamscene.service.web import listings
+from streamscene.service.web import camera_infos
 from streamscene.service.workers.group_commit import GroupCommit
 from streamscene.service.workers.restart import CameraSupervisor
 from streamscene.service.workers.scheduler import LocalScheduler, Scheduler
@@ -107,7 +107,7 @@ class Supervisor:
             del self._cameras[each.name]
             if self._hub.publisher:
                 self._hub.publisher.forget(each.name)
-        self._hub.observer.set_cameras(listings(site.cameras))
+        self._hub.observer.set_cameras(camera_infos(site.cameras))
         for name, camera in wanted.items():
             if name not in self._cameras:
                 self._cameras[name] = CameraSupervisor(

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from streamscene import StreamsceneError
-from streamscene.monitor.reports.clocks import SiteClock, StreamClock, interval_s, zone_named
+from streamscene.monitor.reports.clocks import FootageClock, SiteClock, interval_s, zone_named
 
 CHANGES = [
     ("Europe/Berlin", "2027-03-28"),
@@ -63,12 +63,12 @@ def test_weeks_begin_on_monday():
 
 
 def test_footage_is_timed_from_its_start_or_from_when_it_was_recorded():
-    assert list(map(StreamClock().stamp, StreamClock().edges(0, 1800, 1800))) == [
+    assert list(map(FootageClock().stamp, FootageClock().edges(0, 1800, 1800))) == [
         "0:00:00",
         "0:30:00",
         "1:00:00",
     ]
-    assert StreamClock().parse("26:00:05") == 93_605
+    assert FootageClock().parse("26:00:05") == 93_605
     zone = ZoneInfo("Asia/Kathmandu")
     clock = SiteClock(zone, SiteClock(zone).parse("2027-05-01 07:50"))
     np.testing.assert_array_equal(clock.edges(0, 700, 900), [-300, 600, 1500])
@@ -89,7 +89,7 @@ def test_intervals_and_zones_are_read_as_people_write_them():
         (lambda: zone_named("../etc/passwd"), "no time zone"),
         (lambda: SiteClock(None).parse("03/04/2027"), "no date"),
         (lambda: SiteClock(None).parse("0001-01-01"), "no date"),
-        (lambda: StreamClock().parse("2027-03-04"), "no time into the footage"),
+        (lambda: FootageClock().parse("2027-03-04"), "no time into the footage"),
         (lambda: SiteClock(None).edges(0, 100, 7 * 60), "divide a day"),
         (lambda: SiteClock(None).edges(0, 1e9, 1), "more than 600,000"),
     ],

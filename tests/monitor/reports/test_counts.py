@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from streamscene.monitor.draw.colours import flow_colour
-from streamscene.monitor.reports.clocks import SiteClock, StreamClock
+from streamscene.monitor.reports.clocks import FootageClock, SiteClock
 from streamscene.monitor.reports.counts import as_text, rows
 from streamscene.monitor.reports.figure import figure
 from streamscene.monitor.reports.history import History
@@ -34,7 +34,7 @@ def died(time, flow, into=None, name=None, reason="closed"):
 
 def period(events, live=False, seen=None, since=None, until=None):
     history = History(events, [], live, seen and MIDNIGHT + seen)
-    return Period.of("gate", history, BERLIN if live else StreamClock(), since, until)
+    return Period.of("gate", history, BERLIN if live else FootageClock(), since, until)
 
 
 def counts(events, step_s=60, **options):
