@@ -32,7 +32,7 @@ from streamscene.service.process import freeze_gc
 from streamscene.service.specs import Retention
 from streamscene.service.web import serving_page
 from streamscene.service.workers import protocol
-from streamscene.service.workers.scheduler import LocalScheduler
+from streamscene.service.workers.scheduler import Scheduler
 from streamscene.service.workers.supervisor import Supervisor
 
 FPS, CHECKPOINT_S, WARM_S = 25, 30, 2.0
@@ -121,13 +121,15 @@ def listen(endpoint: str, hub: Connection) -> None:
     hub.send(delays)
 
 
-class SimulatedScheduler(LocalScheduler):
+class SimulatedScheduler(Scheduler):
     def __init__(self, router: Router, keys: list[tuple[bytes, bytes]]) -> None:
         self._router, self._keys = router, keys
 
     async def schedule(self, camera, waiting):
-        line = self._router.expect(self._keys[int(camera.name.removeprefix("camera"))][0])
-        return RemoteTransport("simulated", line, asyncio.Event().wait, lambda: None), camera.spec
+        key = self._keys[int(camera.name.removeprefix("camera"))][0]
+        return RemoteTransport(
+            self._router, key, "simulated", asyncio.Event().wait, lambda: None
+        ), camera.spec
 
 
 def carry(cameras: int, seconds: float, quick: bool) -> dict[str, object]:
@@ -145,7 +147,7 @@ def carry(cameras: int, seconds: float, quick: bool) -> dict[str, object]:
             ended.append(messages[0]["camera"])
 
     async def measure(hub: Hub, router: Router) -> None:
-        while len(router.connections) < cameras:
+        while len(router.transports) < cameras:
             await asyncio.sleep(0.05)
         player.send("connect")
         await asyncio.to_thread(player.recv)

@@ -11,7 +11,7 @@ from streamscene.monitor.preview import Preview, PreviewEncoder, Quality
 from streamscene.pipeline.loop import Pipeline, UnusableState
 from streamscene.service import pictures
 from streamscene.service.specs import CameraSpec, check_name
-from streamscene.service.state.checkpoint import Entry, Record, Recovery
+from streamscene.service.state.checkpoint import CheckpointData, Recovery, StageEntry
 from streamscene.service.state.directory import UNAVAILABLE_PATH
 from streamscene.service.state.packing import pack_state, unpack_state
 from streamscene.service.state.requests import Action, Reply
@@ -39,7 +39,7 @@ class Store(Protocol):
     def discard_state(self, stage: str, reason: str) -> None:
         """Set aside the state that a stage cannot use."""
 
-    def save_checkpoint(self, record: Record, wait: bool = True) -> str | None:
+    def save_checkpoint(self, record: CheckpointData, wait: bool = True) -> str | None:
         """If it waits for the disk, it returns the error, if any."""
 
 
@@ -115,19 +115,19 @@ class Camera:
 
     def run(self, host: Host) -> Generator[list[Message], None, None]:
         """Yield each step's messages after the host. However it ends, tracks end and state is kept."""
-        broken = None
+        source_error = None
         try:
             yield from self._steps(host)
         except StreamsceneError as error:
-            broken = error
+            source_error = error
         finally:
             host.send(last := self._with_restore_messages(self.pipeline.close()))
-            unsaved = self._checkpoint()
+            save_error = self._checkpoint()
             if self._renderer:
                 self._renderer.close()
         yield last
-        if broken or (unsaved and not self.source.live):
-            raise broken or StreamsceneError(unsaved)
+        if source_error or (save_error and not self.source.live):
+            raise source_error or StreamsceneError(save_error)
 
     def handle(self, action: Action) -> list[Message]:
         try:
@@ -136,14 +136,14 @@ class Camera:
             raise StreamsceneError(describe(error)) from error
         return self._with_restore_messages(messages)
 
-    def save(self) -> Record:
+    def save(self) -> CheckpointData:
         """A stage that fails to save is left out, so its last state stays."""
-        pipeline, record = self.pipeline, Record(stages={}, privacy=repr(self.spec.privacy))
+        pipeline, record = self.pipeline, CheckpointData(stages={}, privacy=repr(self.spec.privacy))
         for name, state in pipeline.save(pack_state).items():
             # Text may be a secret, and is not stored.
             given = pipeline.stages[name].config.model_dump(exclude_unset=True).items()
             numbers = {key: value for key, value in given if isinstance(value, int | float)}
-            record["stages"][name] = Entry(state=state, settings=numbers, seq=0)
+            record["stages"][name] = StageEntry(state=state, settings=numbers, seq=0)
         if self.source.live:
             record["live"] = True
         if self.frames:

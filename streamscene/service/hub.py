@@ -91,7 +91,7 @@ class Hub:
         self.observer.on_messages(messages)
 
     def send_posted(self) -> list[Message]:
-        """Send what operators have said on the page. Call it often: it is also the sign of health."""
+        """Send the events that operators made on the page. Call it often: it is also the health check."""
         if events := self.observer.poll_events():
             self.send(events)
         return events

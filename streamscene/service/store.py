@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from streamscene.bus import wire
 from streamscene.service.hub import Hub
-from streamscene.service.state.checkpoint import Entry, Record, Recovery
+from streamscene.service.state.checkpoint import CheckpointData, Recovery, StageEntry
 from streamscene.system.atomic_file import make_private_folder
 
 MAX_REPLAYED_EVENTS = 100_000
@@ -30,7 +30,7 @@ class CameraStore:
         if not (state and journal):
             return None
         saved = state.checkpoint_file(self._camera).recover()["stages"]
-        entries = {name: saved.get(name, Entry(state=None, settings={}, seq=0)) for name in stages}
+        entries = {name: saved.get(name, StageEntry(state=None, settings={}, seq=0)) for name in stages}
         after = min((entry["seq"] for entry in entries.values()), default=journal.last_seq)
         events = journal.latest(self._camera, after, MAX_REPLAYED_EVENTS)
         if saved and (lost := journal.count_lost(after)):
@@ -45,16 +45,16 @@ class CameraStore:
         text = "%s: %s. The stage starts afresh, and the checkpoint is kept as %s."
         log.error(text, self._camera, reason, copy)
 
-    def save_checkpoint(self, record: Record, wait: bool = True) -> str | None:
+    def save_checkpoint(self, record: CheckpointData, wait: bool = True) -> str | None:
         return self.write(self.stamp(record))
 
-    def stamp(self, record: Record) -> Record:
+    def stamp(self, record: CheckpointData) -> CheckpointData:
         """Mark a checkpoint as accounting for all events so far. Call it in order with `Hub.send`."""
         for entry in record["stages"].values():
             entry["seq"] = self._hub.last_seq
         return record
 
-    def write(self, record: Record) -> str | None:
+    def write(self, record: CheckpointData) -> str | None:
         """Write a stamped checkpoint, from any thread. Return the error, if any."""
         if not self._hub.state:
             return None

@@ -42,11 +42,8 @@ class WorkerActor:
             context.socket(zmq.DEALER) as hub,
             hub.get_monitor_socket(zmq.EVENT_DISCONNECTED) as disconnects,
         ):
-            hub.curve_serverkey, hub.curve_publickey, hub.curve_secretkey = (
-                hub_key,
-                self._public,
-                self._secret,
-            )
+            hub.curve_serverkey = hub_key
+            hub.curve_publickey, hub.curve_secretkey = self._public, self._secret
             hub.routing_id, hub.linger, hub.sndhwm, hub.ipv6 = (
                 self._public,
                 0,

@@ -10,7 +10,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from streamscene.service.state.directory import StateDirectory
-from streamscene.service.workers.scheduler import LocalScheduler, Scheduler
+from streamscene.service.workers.scheduler import Scheduler
 from streamscene.system.host_port import HostPort
 from streamscene.values.errors import StreamsceneError
 
@@ -70,11 +70,15 @@ def prepare() -> None:
     raise_descriptor_limit()
     # Ray aborts over a file that it cannot read.
     path = os.environ.get("RAY_AUTH_TOKEN_PATH") or os.path.expanduser("~/.ray/auth_token")  # noqa: PTH111
-    if not (os.environ.get("RAY_AUTH_TOKEN", "").strip() or _holds_text(path)):
-        raise StreamsceneError(
-            f"no cluster token can be read from {path} or RAY_AUTH_TOKEN: "
-            "make one with `ray get-auth-token --generate`, and copy it to every machine"
-        )
+    if os.environ.get("RAY_AUTH_TOKEN", "").strip():
+        return
+    with suppress(OSError), open(path, "rb") as file:  # noqa: PTH123
+        if file.read(4096).strip():
+            return
+    raise StreamsceneError(
+        f"no cluster token can be read from {path} or RAY_AUTH_TOKEN: "
+        "make one with `ray get-auth-token --generate`, and copy it to every machine"
+    )
 
 
 def raise_descriptor_limit() -> None:
@@ -101,13 +105,20 @@ def translating_errors(head: HostPort) -> Iterator[None]:
 
 
 @contextmanager
-def _connected(head: HostPort) -> Iterator[None]:
-    """Be the owner of the actors that are made in here. They end when this process does."""
+def open_scheduler(
+    address: str | None, cameras: Iterable["Camera"], state: StateDirectory | None
+) -> Iterator[Scheduler]:
+    """With no address, Ray is not imported. With one, the actors end when this process does."""
+    if address is None:
+        yield Scheduler()
+        return
+    head = parse_head(address)
     prepare()
     probe_head(head)
     import ray
 
     from streamscene.service.cluster.ray_compat import has_local_node
+    from streamscene.service.cluster.scheduler import RayScheduler
 
     if not has_local_node():
         raise StreamsceneError(
@@ -116,31 +127,9 @@ def _connected(head: HostPort) -> Iterator[None]:
     with translating_errors(head):
         ray.init(str(head), logging_level=logging.ERROR)
     try:
-        yield
+        with closing(RayScheduler(state)) as scheduler:
+            for camera in cameras:
+                scheduler.check(camera)
+            yield scheduler
     finally:
         ray.shutdown()
-
-
-def _holds_text(path: str) -> bool:
-    try:
-        with open(path, "rb") as file:  # noqa: PTH123
-            return bool(file.read(4096).strip())
-    except OSError:
-        return False
-
-
-@contextmanager
-def open_scheduler(
-    address: str | None, cameras: Iterable["Camera"], state: StateDirectory | None
-) -> Iterator[Scheduler]:
-    """With no address, Ray is not so much as imported."""
-    if address is None:
-        yield LocalScheduler()
-        return
-    with _connected(parse_head(address)):
-        from streamscene.service.cluster.scheduler import RayScheduler
-
-        with closing(RayScheduler(state)) as cluster:
-            for camera in cameras:
-                cluster.check(camera)
-            yield cluster

@@ -40,9 +40,8 @@ class CostEstimates:
         if path and path.exists():
             try:
                 saved = json.loads(path.read_bytes())
-                for name, (cores, megabytes, wall) in (
-                    saved["cameras"].items() if saved["v"] == FORMAT else ()
-                ):
+                cameras = saved["cameras"] if saved["v"] == FORMAT else {}
+                for name, (cores, megabytes, wall) in cameras.items():
                     self._peaks[name] = Cost(float(cores), float(megabytes)), float(wall)
             except (OSError, ValueError, LookupError, TypeError, AttributeError):
                 log.error("%s is damaged: the cameras' costs are measured again.", path)

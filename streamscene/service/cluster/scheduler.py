@@ -20,10 +20,8 @@ from streamscene.service.cluster.actor import WorkerActor
 from streamscene.service.cluster.estimates import CostEstimates, reservation
 from streamscene.service.cluster.ray_compat import Resources, total_and_free_resources
 from streamscene.service.cluster.transport import RemoteTransport, Router, batch_delay_s
-from streamscene.service.specs import CameraSpec
 from streamscene.service.state.directory import StateDirectory
-from streamscene.service.workers.scheduler import Cost
-from streamscene.service.workers.transport import Transport
+from streamscene.service.workers.scheduler import Assignment, Cost, Scheduler
 from streamscene.sources.addresses import DEVICE
 from streamscene.system.atomic_file import make_private_folder
 from streamscene.values.errors import StreamsceneError
@@ -36,7 +34,7 @@ T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 
-class RayScheduler:
+class RayScheduler(Scheduler):
     """Schedules on the cluster that this process has joined."""
 
     def __init__(self, state: StateDirectory | None) -> None:
@@ -49,7 +47,9 @@ class RayScheduler:
         self._cameras: set[str] = set()
         self._query: asyncio.Future[tuple[Resources, Resources]] | None = None
         self._query_at = 0.0
-        self.record_cost = self._estimates.record
+
+    def record_cost(self, camera: str, cost: Cost) -> None:
+        self._estimates.record(camera, cost)
 
     def close(self) -> None:
         self._estimates.save()
@@ -68,7 +68,7 @@ class RayScheduler:
                 "--render would write on whichever node has the camera: leave out --cluster"
             )
 
-    async def schedule(self, camera: Camera, on_wait: Callable[[str], None]) -> tuple[Transport, CameraSpec]:
+    async def schedule(self, camera: Camera, on_wait: Callable[[str], None]) -> Assignment:
         self._cameras.add(camera.name)
         modules = [each.stage.__module__ for each in camera.pipeline.wiring]
         needs = requirements.collect(modules, camera.spec.plugins, self._marker)
@@ -77,9 +77,8 @@ class RayScheduler:
             cost = self._estimates.reservation(camera.name, camera.spec.cores)
             actor = await self._call(self._new_actor, cost, list(unfit))
             try:
-                node = await self._await_actor(
-                    _call_actor(actor.prepare, needs), camera, cost, unfit, on_wait
-                )
+                answer = _call_actor(actor.prepare, needs)
+                node = await self._await_actor(answer, camera, cost, unfit, on_wait)
             except BaseException:
                 self._kill(actor)
                 raise
@@ -90,11 +89,9 @@ class RayScheduler:
                 unfit[node["id"]] = f"node {node['name']} {node['problem']}"
                 log.warning("%s: %s.", camera.name, unfit[node["id"]])
         log.info("%s is placed on node %s, with %g cores and %g MB.", camera.name, node["name"], *cost)
-        connection = self._router.expect(node["key"])
-        link = RemoteTransport(
-            node["name"], connection, partial(self._run, actor), partial(self._kill, actor)
-        )
-        return link, camera.spec.model_copy(update=node["changes"])
+        run, kill = partial(self._run, actor), partial(self._kill, actor)
+        transport = RemoteTransport(self._router, node["key"], node["name"], run, kill)
+        return transport, camera.spec.model_copy(update=node["changes"])
 
     def _new_actor(self, cost: Cost, avoid: Collection[str]) -> Any:
         # Ray never restarts it: the supervisor asks for a new one once it has fenced the old one.

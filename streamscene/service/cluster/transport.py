@@ -25,14 +25,14 @@ _MORE, _NOW = zmq.SNDMORE.value, zmq.NOBLOCK.value
 
 
 def batch_delay_s(cameras: int) -> float:
-    """How long each actor gathers bytes, so that the hub's work per batch does not grow with the site."""
+    """How long each actor batches bytes, so that the hub's work per batch does not grow with the site."""
     return min(MAX_BATCH_DELAY_S, cameras / MAX_BATCHES_PER_S)
 
 
 class Router:
     def __init__(self, host: str) -> None:
         """Listen on this address, at any free port."""
-        self.connections: dict[bytes, Connection] = {}
+        self.transports: dict[bytes, RemoteTransport] = {}
         """By the actor's public key, which is new for each run. No other is admitted or read."""
         with ExitStack() as stack:
             context = stack.enter_context(zmq.Context())
@@ -52,12 +52,11 @@ class Router:
 
     def callback(self, domain: str, key: bytes) -> bool:
         """Whether to admit a client, as pyzmq's authenticator asks it."""
-        return key in self.connections
+        return key in self.transports
 
-    def expect(self, key: bytes) -> "Connection":
+    def admit(self, key: bytes, transport: "RemoteTransport") -> None:
         self._polling = self._polling or asyncio.get_running_loop().call_soon(self._poll)
-        connection = self.connections[key] = Connection(self, key)
-        return connection
+        self.transports[key] = transport
 
     def send(self, key: bytes, frame: bytes) -> None:
         self._socket.send(key, _MORE)
@@ -73,45 +72,59 @@ class Router:
         loop, receive = asyncio.get_running_loop(), self._socket.recv
         try:
             for _ in range(MAX_FRAMES_PER_POLL):
-                connection, frame = self.connections.get(receive(_NOW)), receive()
-                if connection:
-                    connection.receive(frame)
+                transport, frame = self.transports.get(receive(_NOW)), receive()
+                if transport:
+                    transport.receive(frame)
         except zmq.Again:
             self._polling = loop.call_later(POLL_PERIOD_S, self._poll)
         else:
             self._polling = loop.call_soon(self._poll)
 
 
-class Connection:
+class RemoteTransport:
     """One run's bytes. Once it has ended, it is fenced: what its actor still sends is dropped."""
 
-    def __init__(self, router: Router, key: bytes) -> None:
-        self.exit: Exit | None = None
-        self._router, self._key = router, key
+    def __init__(
+        self,
+        router: Router,
+        key: bytes,
+        node: str,
+        run: Callable[[], Awaitable[str]],
+        kill: Callable[[], None],
+    ) -> None:
+        """`run` lasts as long as the actor does, and returns why it failed. `kill` ends the actor."""
+        self.node: str | None = node
+        self._router, self._key, self._run_actor, self._kill_actor = router, key, run, kill
+        self._exit: Exit | None = None
         self._unsent: list[bytes] | None = []
         """None once the actor has connected."""
         self._unread: list[bytes] = []
         self._readable = asyncio.Event()
+        self._watch: asyncio.Task[None] | None = None
+        router.admit(key, self)
+
+    async def open(self) -> None:
+        self._watch = asyncio.create_task(self._watch_actor())
 
     def write(self, data: bytes) -> None:
         self._send(DATA + data)
 
-    def ask_to_kill(self) -> None:
-        self._send(KILL)
-
     async def read(self) -> bytes:
-        while not (self._unread or self.exit):
+        while not (self._unread or self._exit):
             self._readable.clear()
             await self._readable.wait()
         chunks, self._unread = self._unread, []
         return b"".join(chunks)
 
-    def end(self, how: Exit) -> Exit:
-        """The first exit that is reported counts."""
-        self.exit = self.exit or how
-        self._router.connections.pop(self._key, None)
-        self._readable.set()
-        return self.exit
+    def kill(self) -> None:
+        self._send(KILL)
+        asyncio.get_running_loop().call_later(KILL_TIMEOUT_S, self._lose_node, "does not answer")
+
+    async def close(self) -> Exit:
+        if self._watch:
+            self._watch.cancel()
+        self._kill_actor()
+        return self._lose_node("was given up")
 
     def receive(self, frame: bytes) -> None:
         if (tag := frame[:1]) == DATA:
@@ -122,44 +135,23 @@ class Connection:
             for each in waiting:
                 self._send(each)
         else:
-            self.end(Exit(*wire.unpack(frame[1:])))
+            self._fence(Exit(*wire.unpack(frame[1:])))
 
     def _send(self, frame: bytes) -> None:
         if self._unsent is not None:
             self._unsent.append(frame)
-        elif not self.exit:
+        elif not self._exit:
             self._router.send(self._key, frame)
 
-
-class RemoteTransport:
-    def __init__(
-        self,
-        node: str,
-        connection: Connection,
-        run: Callable[[], Awaitable[str]],
-        kill_actor: Callable[[], None],
-    ) -> None:
-        """`run` lasts as long as the actor does, and returns why it failed. `kill_actor` ends the actor."""
-        self.node: str | None = node
-        self.write, self.read = connection.write, connection.read
-        self._connection, self._run, self._kill_actor = connection, run, kill_actor
-        self._watch: asyncio.Task[None] | None = None
-
-    async def open(self) -> None:
-        self._watch = asyncio.create_task(self._watch_actor())
-
-    def kill(self) -> None:
-        self._connection.ask_to_kill()
-        asyncio.get_running_loop().call_later(KILL_TIMEOUT_S, self._fence, "does not answer")
-
-    async def close(self) -> Exit:
-        if self._watch:
-            self._watch.cancel()
-        self._kill_actor()
-        return self._fence("was given up")
-
     async def _watch_actor(self) -> None:
-        self._fence(await self._run())
+        self._lose_node(await self._run_actor())
 
-    def _fence(self, what: str) -> Exit:
-        return self._connection.end(Exit(f"its node {self.node} {what}", node_lost=True))
+    def _lose_node(self, what: str) -> Exit:
+        return self._fence(Exit(f"its node {self.node} {what}", node_lost=True))
+
+    def _fence(self, how: Exit) -> Exit:
+        """The first exit that is reported counts."""
+        self._exit = self._exit or how
+        self._router.transports.pop(self._key, None)
+        self._readable.set()
+        return self._exit

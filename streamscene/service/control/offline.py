@@ -7,7 +7,7 @@ from streamscene.pipeline.wiring import Wired
 from streamscene.service.camera import Camera
 from streamscene.service.hub import Hub
 from streamscene.service.specs import CameraSpec
-from streamscene.service.state.checkpoint import Record
+from streamscene.service.state.checkpoint import CheckpointData
 from streamscene.service.state.requests import Action
 from streamscene.service.store import CameraStore
 from streamscene.values.errors import StreamsceneError
@@ -31,7 +31,7 @@ class _StrictStore(CameraStore):
         raise StreamsceneError(reason)
 
 
-def dry_run(hub: Hub, action: Action, plugins: Sequence[str] = ()) -> tuple[list[Message], Record]:
+def dry_run(hub: Hub, action: Action, plugins: Sequence[str] = ()) -> tuple[list[Message], CheckpointData]:
     """The events and the checkpoint that come of an action. This stores neither, and suits any thread."""
     assert hub.state
     name, stage = action.camera, action.stage
@@ -53,7 +53,7 @@ def dry_run(hub: Hub, action: Action, plugins: Sequence[str] = ()) -> tuple[list
         camera.pipeline.close()
 
 
-def commit(hub: Hub, camera: str, events: list[Message], record: Record) -> list[Message]:
+def commit(hub: Hub, camera: str, events: list[Message], record: CheckpointData) -> list[Message]:
     hub.send(events)
     if error := CameraStore(hub, camera).save_checkpoint(record):
         raise StreamsceneError(error)

@@ -124,7 +124,7 @@ class SinkManager:
             time.sleep(POLL_PERIOD_S)
 
     def close(self) -> None:
-        """SinkManager that work get a moment for the last events."""
+        """Sinks that work get a moment for the last events."""
         deadline = time.monotonic() + CLOSE_TIMEOUT_S
         self.drain(
             lambda: time.monotonic() > deadline or all(each.idle or each.problem for each in self._workers)

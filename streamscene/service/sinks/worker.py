@@ -31,19 +31,16 @@ class SinkWorker:
         self.sink, self._journal, self._path = sink, journal, path
         self.problem: str | None = None
         """The error that it is retrying after, if any."""
-        self._saved_offset, self._save_at = self._load_offset(), 0.0
-        self.offset = (
-            journal.last_seq if self._saved_offset is None else min(self._saved_offset, journal.last_seq)
-        )
+        self._saved_offset = saved = self._load_offset()
+        self.offset = journal.last_seq if saved is None else min(saved, journal.last_seq)
         """The last event that it has dealt with."""
+        self._save_at = 0.0
         self._save_offset()
         self._states: dict[str, Message] = {}
         self._unsent: dict[str, Message] = {}
         self._lock, self._wake, self._stop = threading.Lock(), threading.Event(), threading.Event()
         self._working, self._backoff = True, Backoff(MIN_BACKOFF_S, MAX_BACKOFF_S)
-        self._thread = threading.Thread(
-            target=self._retry_until_stopped, name=f"sink {sink.name}", daemon=True
-        )
+        self._thread = threading.Thread(target=self._run_with_retry, name=f"sink {sink.name}", daemon=True)
         self._thread.start()
 
     @property
@@ -75,7 +72,7 @@ class SinkWorker:
         self._thread.join(timeout_s)
         self._save_offset()
 
-    def _retry_until_stopped(self) -> None:
+    def _run_with_retry(self) -> None:
         while not self._stop.is_set():
             try:
                 self.sink.start()

@@ -21,7 +21,7 @@ _CHECKSUM_BYTES = 4
 log = logging.getLogger(__name__)
 
 
-class Entry(TypedDict):
+class StageEntry(TypedDict):
     """One stage's part."""
 
     state: bytes | None
@@ -30,10 +30,10 @@ class Entry(TypedDict):
     """The last event that the state accounts for."""
 
 
-class Record(TypedDict, total=False):
+class CheckpointData(TypedDict, total=False):
     """A checkpoint, or the parts of one that are new."""
 
-    stages: dict[str, Entry]
+    stages: dict[str, StageEntry]
     wall: float
     live: bool
     seen: float
@@ -47,7 +47,7 @@ class Record(TypedDict, total=False):
 class Recovery(TypedDict):
     """What a camera's stages are restored from."""
 
-    stages: dict[str, Entry]
+    stages: dict[str, StageEntry]
     events: list[Message]
 
 
@@ -55,7 +55,7 @@ class CheckpointFile:
     def __init__(self, folder: Path) -> None:
         self._path, self._previous = folder / "checkpoint", folder / "checkpoint.previous"
 
-    def read(self) -> Record | None:
+    def read(self) -> CheckpointData | None:
         """The newest copy that is whole. Nothing is changed."""
         damaged = None
         for path, record in self._copies():
@@ -66,7 +66,7 @@ class CheckpointFile:
             raise StreamsceneError(f"{damaged} is damaged: the camera's next run sets it aside")
         return None
 
-    def recover(self) -> Record:
+    def recover(self) -> CheckpointData:
         """As `read`, for the writer, who sets damaged copies aside."""
         whole = None
         for path, record in self._copies():
@@ -74,15 +74,17 @@ class CheckpointFile:
                 copy = path.rename(self._quarantine_path())
                 log.error("%s is damaged, and is kept as %s.", path, copy.name)
             whole = whole or record
-        return whole or Record(stages={})
+        return whole or CheckpointData(stages={})
 
-    def update(self, changes: Record) -> None:
+    def update(self, changes: CheckpointData) -> None:
         """Stages that are not in `changes` keep what they had, so one that is switched off loses nothing."""
         record = self.recover()
         remasked = "background" in record and changes.get("privacy", record["privacy"]) != record["privacy"]
         if remasked:
             del record["background"]
-        merged = record | changes | Record(stages=record["stages"] | changes["stages"], wall=time.time())
+        merged = (
+            record | changes | CheckpointData(stages=record["stages"] | changes["stages"], wall=time.time())
+        )
         content = _HEADER.pack(_MAGIC, FORMAT) + wire.pack(merged)
         for _ in range(2 if remasked else 1):  # The copy before this one holds the old background too.
             write_private(self._path, content + _checksum(content), backup=self._previous)
@@ -91,13 +93,13 @@ class CheckpointFile:
         """Keep a copy, and go on without one stage's state."""
         copy = self._quarantine_path()
         write_private(copy, (self._path if self._path.exists() else self._previous).read_bytes())
-        self.update(Record(stages={stage: Entry(state=None, settings={}, seq=0)}))
+        self.update(CheckpointData(stages={stage: StageEntry(state=None, settings={}, seq=0)}))
         return copy
 
     def _quarantine_path(self) -> Path:
         return self._path.with_name(f"checkpoint.damaged-{time.time_ns()}")
 
-    def _copies(self) -> Iterator[tuple[Path, Record | None]]:
+    def _copies(self) -> Iterator[tuple[Path, CheckpointData | None]]:
         for path in (self._path, self._previous):
             try:
                 content = path.read_bytes()

@@ -60,7 +60,7 @@ class WorkerHandle:
             await transport.open()
             transport.write(b"".join(self._unsent))
             self._transport = transport
-            decoder = protocol.Decoder[protocol.FromWorker](protocol.FromWorker)
+            decoder = protocol.StreamDecoder[protocol.FromWorker](protocol.FromWorker)
             while chunk := await transport.read():
                 self._serving = True
                 await self._receive(decoder.feed(chunk))
@@ -137,8 +137,6 @@ class WorkerHandle:
                     self._write(protocol.SetPreview(quality))
             case protocol.ShowPreview(preview):
                 observer.on_preview(self._name, preview)
-            case protocol.ReportCost(cost):
-                self._record_cost(self._name, cost)
             case protocol.Ended(error, requested):
                 observer.on_source_ended(self._name, error)
                 self._outcomes.append(error)
@@ -147,17 +145,19 @@ class WorkerHandle:
                 if (reply := self._replies.get(action_id)) and not reply.done():
                     reply.set_result(error)
             case protocol.Recover(stages):
-                self._write(protocol.Result(recovery=await asyncio.to_thread(store.recover, stages)))
+                self._write(protocol.CallResult(recovery=await asyncio.to_thread(store.recover, stages)))
             case protocol.DiscardState(stage, reason):
                 await asyncio.to_thread(store.discard_state, stage, reason)
-                self._write(protocol.Result())
-            case protocol.SaveCheckpoint(record, wait):
+                self._write(protocol.CallResult())
+            case protocol.SaveCheckpoint(record, wait, cost):
+                if cost:
+                    self._record_cost(self._name, cost)
                 if not wait and self._saving and not self._saving.done():
                     return  # The disk is behind. Waiting would hold up messages, and another will come.
                 await self._finish_saving()
                 self._saving = asyncio.create_task(asyncio.to_thread(store.write, store.stamp(record)))
                 if wait:
-                    self._write(protocol.Result(await self._finish_saving()))
+                    self._write(protocol.CallResult(await self._finish_saving()))
             case _:
                 assert_never(item)
 

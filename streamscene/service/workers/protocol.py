@@ -1,6 +1,6 @@
 """The RPC protocol between a worker and its handle: tagged structs over the worker's stdin and stdout."""
 
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 import msgpack
 import msgspec
@@ -8,7 +8,7 @@ import msgspec
 from streamscene.bus import wire
 from streamscene.monitor.preview import Preview, Quality
 from streamscene.pipeline.numbering import References
-from streamscene.service.state.checkpoint import Record, Recovery
+from streamscene.service.state.checkpoint import CheckpointData, Recovery
 from streamscene.service.state.requests import Action
 from streamscene.service.tagged import Tagged
 from streamscene.service.workers.scheduler import Cost
@@ -43,14 +43,14 @@ class DoAction(Tagged):
     action: Action
 
 
-class Result(Tagged):
+class CallResult(Tagged):
     """Answers the worker's one open call."""
 
     error: str | None = None
     recovery: Recovery | None = None
 
 
-ToWorker = Start | Stop | Numbered | SetPreview | DoAction | Result
+ToWorker = Start | Stop | Numbered | SetPreview | DoAction | CallResult
 
 
 class Batch(Tagged):
@@ -75,17 +75,13 @@ class ShowPreview(Tagged):
     preview: Preview
 
 
-class ReportCost(Tagged):
-    cost: Cost
-
-
 class Ended(Tagged):
     error: str | None
     requested: bool
 
 
 class Recover(Tagged):
-    """This and the next two call the `CameraStore`, and wait for a `Result`."""
+    """This and the next two call the `CameraStore`, and wait for a `CallResult`."""
 
     stages: list[str]
 
@@ -96,26 +92,28 @@ class DiscardState(Tagged):
 
 
 class SaveCheckpoint(Tagged):
-    record: Record
+    record: CheckpointData
     wait: bool
+    cost: Cost | None = None
 
 
-Call = Recover | DiscardState | SaveCheckpoint
-Control = Heartbeat | ActionDone | ShowPreview | ReportCost | Ended | Call
+Control = Heartbeat | ActionDone | ShowPreview | Ended | Recover | DiscardState | SaveCheckpoint
 FromWorker = Batch | Control
 
 
-class Decoder(Generic[T]):
+class StreamDecoder(Generic[T]):
     """Cuts a byte stream into the structs of a union."""
 
     def __init__(self, union: Any) -> None:
-        self._type = list[union]
+        # msgspec analyses a struct's types once, and a bare union's on every call.
+        self._type = msgspec.defstruct("Items", [("items", list[union])], array_like=True)
         self._unpacker = msgpack.Unpacker(max_buffer_size=0, strict_map_key=False)
 
     def feed(self, chunk: bytes) -> list[T]:
         """Give those that are now whole."""
         self._unpacker.feed(chunk)
-        return msgspec.convert(list(self._unpacker), self._type, strict=False)
+        decoded: Any = msgspec.convert([list(self._unpacker)], self._type, strict=False)
+        return cast(list[T], decoded.items)
 
 
 def seal(messages: list[Message]) -> list[Message | tuple[str, bytes]]:

@@ -15,8 +15,7 @@ from streamscene.service.camera import Camera
 from streamscene.service.specs import CameraSpec
 from streamscene.service.workers.group_commit import GroupCommit
 from streamscene.service.workers.handle import WorkerHandle
-from streamscene.service.workers.scheduler import Scheduler
-from streamscene.service.workers.transport import Transport
+from streamscene.service.workers.scheduler import Assignment, Scheduler
 from streamscene.system.backoff import Backoff
 from streamscene.values.errors import StreamsceneError, describe
 from streamscene.values.messages import Message
@@ -65,7 +64,7 @@ class CameraSupervisor:
         self._camera, self._lock, self._scheduler = camera, lock, scheduler
         self._commits, self._hub = commits, commits.hub
         self._has_run, self._runs = False, 0
-        self._scheduling: asyncio.Task[tuple[Transport, CameraSpec]] | None = None
+        self._scheduling: asyncio.Task[Assignment] | None = None
         self._stop = asyncio.Event()
         self._last_message = wire.notice("", {})
         self._breaker = StageCircuitBreaker(camera.pipeline.wiring)

@@ -4,7 +4,7 @@ import resource
 import sys
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple
 
 from streamscene.service.specs import CameraSpec
 from streamscene.service.workers.transport import LocalTransport, Transport
@@ -15,35 +15,26 @@ if TYPE_CHECKING:  # It loads FFmpeg, of which a cluster's node process has no n
 MIN_MEASUREMENT_S = 5.0
 _RSS_BYTES = 1 if sys.platform == "darwin" else 1024
 
+Assignment = tuple[Transport, CameraSpec]
+"""The way to a worker, and the camera's spec as adapted to its machine."""
+
 
 class Cost(NamedTuple):
     cores: float
     megabytes: float
 
 
-class Scheduler(Protocol):
+class Scheduler:
+    """This one runs every worker on this machine."""
+
     def check(self, camera: "Camera") -> None:
         """Raise for a camera that could never be scheduled."""
 
-    async def schedule(
-        self, camera: "Camera", on_wait: Callable[[str], None]
-    ) -> tuple[Transport, CameraSpec]:
-        """Reserve a machine for one run, and adapt the spec to it. `on_wait` gets the reason for a delay."""
-
-    def record_cost(self, camera: str, cost: Cost) -> None: ...
-
-
-class LocalScheduler:
-    def check(self, camera: "Camera") -> None:
-        pass
-
-    async def schedule(
-        self, camera: "Camera", on_wait: Callable[[str], None]
-    ) -> tuple[Transport, CameraSpec]:
+    async def schedule(self, camera: "Camera", on_wait: Callable[[str], None]) -> Assignment:
+        """Reserve a machine for one run. `on_wait` gets the reason for a delay."""
         return LocalTransport(), camera.spec
 
-    def record_cost(self, camera: str, cost: Cost) -> None:
-        pass
+    def record_cost(self, camera: str, cost: Cost) -> None: ...
 
 
 class CostMeter:

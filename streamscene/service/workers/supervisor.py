@@ -15,7 +15,7 @@ from streamscene.service.state.requests import Action, Reply
 from streamscene.service.web import camera_infos
 from streamscene.service.workers.group_commit import GroupCommit
 from streamscene.service.workers.restart import CameraSupervisor
-from streamscene.service.workers.scheduler import LocalScheduler, Scheduler
+from streamscene.service.workers.scheduler import Scheduler
 from streamscene.values.errors import StreamsceneError, describe
 from streamscene.values.messages import Message
 
@@ -27,15 +27,11 @@ log = logging.getLogger(__name__)
 
 class Supervisor:
     def __init__(
-        self,
-        site: Site,
-        hub: Hub,
-        output: Callable[[list[Message]], None],
-        scheduler: Scheduler | None = None,
+        self, site: Site, hub: Hub, output: Callable[[list[Message]], None], scheduler: Scheduler
     ) -> None:
         """`output` sees every message, after the hub."""
         self._site, self._hub, self._output = site, hub, output
-        self._commits, self._scheduler = GroupCommit(hub, output), scheduler or LocalScheduler()
+        self._commits, self._scheduler = GroupCommit(hub, output), scheduler
         self._not_reloadable = site.bus, site.state, site.web
         self._cameras: dict[str, CameraSupervisor] = {}
         self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
@@ -97,11 +93,8 @@ class Supervisor:
 
     async def _apply(self, site: Site) -> None:
         wanted = {camera.name: camera for camera in site.cameras}
-        stale = [
-            each
-            for name, each in self._cameras.items()
-            if name not in wanted or wanted[name].spec != each.spec
-        ]
+        specs = {name: camera.spec for name, camera in wanted.items()}
+        stale = [each for name, each in self._cameras.items() if specs.get(name) != each.spec]
         await asyncio.gather(*(each.stop() for each in stale))
         for each in stale:
             del self._cameras[each.name]
@@ -110,9 +103,8 @@ class Supervisor:
         self._hub.observer.set_cameras(camera_infos(site.cameras))
         for name, camera in wanted.items():
             if name not in self._cameras:
-                self._cameras[name] = CameraSupervisor(
-                    camera, self._commits, self._scheduler, self._locks[name]
-                )
+                lock = self._locks[name]
+                self._cameras[name] = CameraSupervisor(camera, self._commits, self._scheduler, lock)
 
     async def _apply_retention(self) -> bool:
         """Several batches, since one a tick is less than a large site adds. True if more is due."""

@@ -15,7 +15,7 @@ from streamscene.pipeline.numbering import in_flight
 from streamscene.service.camera import Camera
 from streamscene.service.process import freeze_gc
 from streamscene.service.specs import CameraSpec
-from streamscene.service.state.checkpoint import Record, Recovery
+from streamscene.service.state.checkpoint import CheckpointData, Recovery
 from streamscene.service.state.requests import Action, Reply
 from streamscene.service.workers import protocol
 from streamscene.service.workers.scheduler import CostMeter
@@ -32,7 +32,7 @@ class Worker:
         self._quality: Quality | None = None
         self._meter = CostMeter()
         self._starts = SimpleQueue[protocol.Start]()
-        self._results = SimpleQueue[protocol.Result]()
+        self._results = SimpleQueue[protocol.CallResult]()
         self._actions = SimpleQueue[protocol.DoAction]()
         threading.Thread(target=self._receive, name="supervisor", daemon=True).start()
         start = self._starts.get()
@@ -54,15 +54,15 @@ class Worker:
             self._write(protocol.Ended(None if camera.source.live else camera.failure(), self.stopping()))
 
     def recover(self, stages: list[str]) -> Recovery | None:
-        return self._call(protocol.Recover(stages)).recovery
+        self._write(protocol.Recover(stages))
+        return self._results.get().recovery
 
     def discard_state(self, stage: str, reason: str) -> None:
-        self._call(protocol.DiscardState(stage, reason))
+        self._write(protocol.DiscardState(stage, reason))
+        self._results.get()
 
-    def save_checkpoint(self, record: Record, wait: bool = True) -> str | None:
-        if cost := self._meter.read():
-            self._write(protocol.ReportCost(cost))
-        self._write(protocol.SaveCheckpoint(record, wait))
+    def save_checkpoint(self, record: CheckpointData, wait: bool = True) -> str | None:
+        self._write(protocol.SaveCheckpoint(record, wait, self._meter.read()))
         return self._results.get().error if wait else None
 
     def send(self, messages: list[Message]) -> None:
@@ -87,10 +87,6 @@ class Worker:
     def _reply(self, request_id: int, error: str | None) -> None:
         self._write(protocol.ActionDone(request_id, error))
 
-    def _call(self, call: protocol.Call) -> protocol.Result:
-        self._write(call)
-        return self._results.get()
-
     def _write(self, item: protocol.FromWorker) -> None:
         try:
             self._out.write(item.pack())
@@ -99,7 +95,7 @@ class Worker:
             os._exit(1)
 
     def _receive(self) -> None:
-        decoder = protocol.Decoder[protocol.ToWorker](protocol.ToWorker)
+        decoder = protocol.StreamDecoder[protocol.ToWorker](protocol.ToWorker)
         while chunk := os.read(self._in, READ_BYTES):
             for item in decoder.feed(chunk):
                 match item:
@@ -113,7 +109,7 @@ class Worker:
                         self._quality = quality
                     case protocol.DoAction():
                         self._actions.put(item)
-                    case protocol.Result():
+                    case protocol.CallResult():
                         self._results.put(item)
                     case _:
                         assert_never(item)

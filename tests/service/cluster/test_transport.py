@@ -42,6 +42,10 @@ def scene():
     return run
 
 
+def admit(router, key, run=None):
+    return remote.RemoteTransport(router, key, "far", run or asyncio.Event().wait, lambda: None)
+
+
 async def everything(connection):
     heard = b""
     while chunk := await connection.read():
@@ -52,14 +56,14 @@ async def everything(connection):
 def test_bytes_wait_for_the_actor_and_come_back_in_order_before_its_exit(scene):
     async def play(router, connect):
         keys = zmq.curve_keypair()
-        connection = router.expect(keys[0])
+        connection = admit(router, keys[0])
         connection.write(b"start")
         actor, chunks = connect(keys), [b"%d," % n for n in range(3000)]
         for frame in (HELLO, *(DATA + each for each in chunks), EXIT + wire.pack(Exit("crashed", 2))):
             await actor.send(frame)
         assert await actor.recv() == DATA + b"start"
         assert await everything(connection) == b"".join(chunks)
-        assert connection.exit == Exit("crashed", 2)
+        assert await connection.close() == Exit("crashed", 2)
 
     scene(play)
 
@@ -69,7 +73,7 @@ def test_a_silent_actor_is_fenced_and_ignored_when_it_wakes(scene, monkeypatch):
 
     async def play(router, connect):
         old, new = zmq.curve_keypair(), zmq.curve_keypair()
-        transport = remote.RemoteTransport("far", router.expect(old[0]), asyncio.Event().wait, lambda: None)
+        transport = admit(router, old[0])
         stale = connect(old)
         await transport.open()
         await stale.send(HELLO)
@@ -79,7 +83,7 @@ def test_a_silent_actor_is_fenced_and_ignored_when_it_wakes(scene, monkeypatch):
         assert await stale.recv() == KILL
         assert await transport.read() == b""
 
-        connection, successor = router.expect(new[0]), connect(new)
+        connection, successor = admit(router, new[0]), connect(new)
         await stale.send(DATA + b"still mine")
         for frame in (HELLO, DATA + b"now mine", EXIT + wire.pack(Exit("done"))):
             await successor.send(frame)
@@ -93,7 +97,7 @@ def test_a_silent_actor_is_fenced_and_ignored_when_it_wakes(scene, monkeypatch):
 def test_a_key_that_no_actor_gave_is_turned_away(scene):
     async def play(router, connect):
         expected = zmq.curve_keypair()[0]
-        router.expect(expected)
+        admit(router, expected)
         stranger = connect(zmq.curve_keypair(), routing_id=expected)
         assert await stranger.get_monitor_socket().recv_multipart()
 
@@ -124,7 +128,7 @@ def test_a_broken_connection_ends_the_run_at_once_and_is_never_taken_up_again(sc
         async with await asyncio.start_server(proxy, "127.0.0.1") as server:
             actor, way = WorkerActor(), f"tcp://127.0.0.1:{server.sockets[0].getsockname()[1]}"
             run = partial(actor.run, way, router.key, 0)
-            transport = remote.RemoteTransport("far", router.expect(actor._public), run, lambda: None)
+            transport = admit(router, actor._public, run)
             await transport.open()
             transport.write(b"x")
             assert await transport.read() == b"x"

@@ -25,7 +25,7 @@ class Script:
 
     def __init__(self, *lines):
         self._lines, self.received = [each.pack() for each in lines], []
-        self._decoder = protocol.Decoder(protocol.ToWorker)
+        self._decoder = protocol.StreamDecoder(protocol.ToWorker)
 
     def write(self, data):
         self.received += self._decoder.feed(data)
@@ -148,7 +148,7 @@ def test_the_hub_resolves_references_to_events_whose_numbers_the_worker_has_yet_
     send()
     step(covers=[known, late, step()])
     send()
-    script, heard = Script(*protocol.Decoder(protocol.FromWorker).feed(b"".join(batches))), []
+    script, heard = Script(*protocol.StreamDecoder(protocol.FromWorker).feed(b"".join(batches))), []
     with Hub(None, None) as hub:
         hub.send([event() for _ in range(100)])
         run_workers(hub, {"door": script}, GroupCommit(hub, heard.extend).send)
