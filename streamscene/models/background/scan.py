@@ -1,4 +1,4 @@
-"""Skipping through a picture that is mostly low values, eight pixels at a time."""
+"""Word-at-a-time (SWAR) search of a picture that is mostly low values."""
 
 from typing import NamedTuple
 

@@ -31,7 +31,7 @@ from streamscene.models.tracking.appearance import appearance_odds, histogram
 from streamscene.models.tracking.classes import Kind, rides, vote
 from streamscene.models.tracking.history import carried, correct_history, pose_at, pose_of
 from streamscene.models.tracking.kalman import inflate_edge, initiate, update_part
-from streamscene.models.tracking.linear_assignment import best_matching
+from streamscene.models.tracking.linear_assignment import linear_assignment
 from streamscene.models.tracking.params import Params
 from streamscene.models.tracking.state import (
     CENTRE,
@@ -48,6 +48,7 @@ from streamscene.models.tracking.state import (
 
 TAIL_DEGREES = 5
 """Of Student's t, for a box's errors."""
+UPPER_QUARTILE = 0.25
 REFERENCE_ERROR = 0.1
 """As a share of the size: densities are relative to that of an error of this much."""
 
@@ -106,7 +107,9 @@ def associate(
         put_box(now, found, carried(row_box(corners, found), start, end))
         put_box(swept, found, union_box(row_box(corners, found), row_box(now, found)))
     options = candidate_pairs(swept, gates)
-    chosen = best_matching(options, _gains(tracks, then, scene, p, boxes, now, options, picture, mask), count)
+    chosen = linear_assignment(
+        options, _gains(tracks, then, scene, p, boxes, now, options, picture, mask), count
+    )
     matched = np.full(count, -1)
     for found, row in enumerate(chosen):
         if row >= 0:
@@ -203,7 +206,7 @@ def _learn_scores(scene: Scene, p: Params, boxes: Boxes) -> None:
             scene.scores_seen += 1
             rate = max(p.usual_score_rate, 0.5 / (scene.scores_seen + 5))
             scene.usual_score = min(
-                max(scene.usual_score + rate * ((score >= usual) - 0.25), p.min_usual_score), 1.0
+                max(scene.usual_score + rate * ((score >= usual) - UPPER_QUARTILE), p.min_usual_score), 1.0
             )
 
 
@@ -263,7 +266,7 @@ def _gains(
         if not score >= p.min_score:
             continue
         box, has_colours = row_box(boxes.corners, found), False
-        prior = p.match_odds + p.odds_per_log_score * np.log(max(score, 0.01))
+        prior = p.match_odds + p.odds_per_log_score * np.log(score)
         for option in range(options.first[found], options.first[found + 1]):
             row = options.items[option]
             track, own = tracks[row], row_box(then, row)

@@ -1,4 +1,4 @@
-"""The birth density of tracks, from where they come and go; and the density of clutter."""
+"""Entry and exit maps: the birth density of tracks, and the density of clutter."""
 
 from streamscene.models.boxes import Box, area, inside, middle
 from streamscene.models.jit import Float2, inlined, subkernel

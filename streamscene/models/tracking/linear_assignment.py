@@ -1,4 +1,4 @@
-"""The matching of greatest total gain, where each box can go with only a few tracks."""
+"""Sparse linear assignment (Jonker-Volgenant): the matching of greatest total gain."""
 
 import numpy as np
 
@@ -7,7 +7,7 @@ from streamscene.models.spatial_grid import Lists
 
 
 @subkernel
-def best_matching(options: Lists, gains: Float1, columns: int) -> Int1:
+def linear_assignment(options: Lists, gains: Float1, columns: int) -> Int1:
     """Each row's column, or -1. `gains` go with `options.items`, and only those above 0 count.
 
     Rows come in one at a time, each along its shortest augmenting path (Jonker and Volgenant). A path ends

@@ -1,4 +1,4 @@
-"""A map of static occluders, such as poles and signs: the pixels where passing objects never show."""
+"""Static occluder detection: poles and signs are the pixels where passing objects never show."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""Numbering the confirmed tracks, reporting them in the source's pixels, and dropping the deleted ones."""
+"""Track output: ids for confirmed tracks, boxes in the source's pixels, and the removal of deleted rows."""
 
 import numpy as np
 

@@ -71,6 +71,7 @@ class Params(Record):
 
     # The fit of shift and scale (propagation.py)
     step_outlier: float = 2.0  # the squared Mahalanobis error at which a feature's weight halves
+    first_outlier: float = 4.0  # * a factor on that in the first iteration
     drift_tolerance: float = 0.041  # L: the drift at which it halves
     drift_tolerance_px: float = 0.47  # added to that
     static_weight: float = 0.1  # of a feature that has not moved
@@ -199,6 +200,7 @@ class Params(Record):
     large_piece: float = 0.38  # the area that is enough at any distance
     fill_memory_s: float = 2.5
     min_fill: float = 0.3  # the least share of its box that a track is expected to fill
+    min_visible: float = 0.3  # * the least share of a hidden box that its fill is judged on
     min_support: float = 0.5  # the share of that which counts as seeing it
     min_fill_to_measure: float = 0.434  # for a detected track
     edge_noise: float = 0.053  # L
@@ -268,6 +270,7 @@ class Params(Record):
     lamp_reach: float = 0.15  # * D, the same at night
     merge_bias: float = -1.1
     detected_host_odds: float = 6.0  # per log of how much larger a detected neighbour is
+    max_host_cue: float = 1.5  # *
     group_isolated: float = -1.91  # per second for which both were seen apart
     split_isolated: float = 0.78  # per second for which it was seen whole
     max_isolated_s: float = 1.5

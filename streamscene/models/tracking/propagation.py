@@ -236,7 +236,7 @@ def _fit_similarity(
             ex, ey = dx - tx - growth * x, dy - ty - growth * y
             xx, xy, yy = feature.information[0], feature.information[1], feature.information[2]
             error = (xx * ex * ex + 2 * xy * ex * ey + yy * ey * ey) / (
-                p.step_outlier * (4.0 if turn == 0 else 1.0)
+                p.step_outlier * (p.first_outlier if turn == 0 else 1.0)
             )
             weight = 1 / (1 + error + (feature.drift[0] ** 2 + feature.drift[1] ** 2) / tolerance**2)
             weight *= _credibility(track, feature, p)

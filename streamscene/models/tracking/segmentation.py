@@ -1,4 +1,4 @@
-"""Sharing the foreground out among the tracks, and measuring each box's edges on its own share.
+"""Pixel-to-track association of the foreground, and the measurement of each box's edges on its own pixels.
 
 An edge is a censored measurement where the picture ends, where something hides it, and where the foreground
 runs on into something else. So a box grows only as far as its object is seen to end.
@@ -197,7 +197,7 @@ def _extend_to_border(track: Track, scene: Scene, p: Params, mask: Byte2) -> Non
 def _is_supported(track: Track, scene: Scene, p: Params) -> bool:
     in_view = max(intersection_area(box_of(track), view_of(scene)), 1.0)
     if track.overlap < p.clear_overlap or track.detections:
-        fill = track.pixels / max(in_view * max(1 - track.hidden, 0.3), area(extent_of(track)))
+        fill = track.pixels / max(in_view * max(1 - track.hidden, p.min_visible), area(extent_of(track)))
         if track.pixels or track.detections:
             track.fill += min(1.0, scene.dt / min(track.age_s + 1e-9, p.fill_memory_s)) * (fill - track.fill)
     return track.pixels > p.min_support * max(track.fill, p.min_fill) * in_view

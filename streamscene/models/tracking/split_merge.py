@@ -108,7 +108,9 @@ def _likeliest_host(
         odds += p.merge_bias
         odds = max(odds, linked_odds(whole, region, scene, p, pictures))
         if is_detected(host, p) and not part.isolated_s:  # An object sticks out of its detector's box.
-            odds += p.detected_host_odds * min(max(np.log(scale_of(host) / scale_of(part)), 0.0), 1.5)
+            odds += p.detected_host_odds * min(
+                max(np.log(scale_of(host) / scale_of(part)), 0.0), p.max_host_cue
+            )
         if odds > -2 * p.max_cusum_odds:
             odds += size_odds(box, box_of(host), scene, p)
         if odds > most:

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment
 
 from streamscene.models.spatial_grid import Lists
-from streamscene.models.tracking.linear_assignment import best_matching
+from streamscene.models.tracking.linear_assignment import linear_assignment
 
 
 @settings(max_examples=300)
@@ -16,7 +16,7 @@ def test_the_total_gain_is_that_of_scipys_assignment(seed, rows, columns, densit
     gains = gains.round() if ties else gains
     options = Lists(np.r_[0, listed.sum(axis=1).cumsum()], listed.nonzero()[1])
 
-    chosen = best_matching(options, gains[listed], columns)
+    chosen = linear_assignment(options, gains[listed], columns)
 
     matched, worth = np.flatnonzero(chosen >= 0), np.where(listed, gains.clip(0), 0)
     assert len(set(chosen[matched])) == len(matched)
