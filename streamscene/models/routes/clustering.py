@@ -21,7 +21,7 @@ SPLIT_MARGIN = 2.0
 """In nats. It keeps a route from being split and merged by turns."""
 MAX_UNPENALISED, PENALTY_NATS = 24, 0.3
 """Beyond so many routes, each adds so much per path to the cost of a split."""
-MAX_PENDING_MOVES = 400
+MAX_PENDING_MOVES, RELABELS_PER_PATH = 400, 2
 MIN_PATHS = 3
 """So many make a route."""
 
@@ -59,12 +59,8 @@ class RouteClusterer:
         member = mixture.observe(self.family.datum(path))
         self._paths.append(path)
         mixture.retire(WINDOW)
-        self.pending_moves += (
-            lambda: self._try_merge(member),
-            lambda: self._try_split(member),
-            self._relabel,
-            self._relabel,
-        )
+        self.pending_moves += (lambda: self._try_merge(member), lambda: self._try_split(member))
+        self.pending_moves += [self._relabel] * RELABELS_PER_PATH
         return member
 
     def advance(self) -> None:

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from streamscene.geometry.routes import Passage
 from streamscene.models.ddp.mixture import Atom, Member
 from streamscene.models.jit import Float2
+from streamscene.models.routes.family import mean_length
 from streamscene.models.routes.paths import is_informative
 from streamscene.models.routes.registry import Route, RouteRegistry
-from streamscene.models.routes.statistics import LENGTH_SUM, PATHS
 
 MIN_COVERAGE = 0.5
 """A track counts on a route if it went this much of the usual way, so a broken track counts at most once."""
@@ -127,8 +127,8 @@ class RouteCounter:
     def is_fragment(self, route: Route | None, length: float) -> bool:
         """Whether a track is short for its route or, with no route, for the shortest one."""
         candidates = [route] if route else [each for each in self.registry.living if each.source == "tracks"]
-        lengths = [sums[LENGTH_SUM] / sums[PATHS] for sums in map(self.registry.statistics, candidates)]
-        return bool(length <= MIN_COVERAGE * min(lengths, default=0.0))
+        lengths = [mean_length(self.registry.statistics(each)) for each in candidates]
+        return length <= MIN_COVERAGE * min(lengths, default=0.0)
 
     def _is_unresolved(self, waiting: Waiting) -> bool:
         atom, clusterer = waiting.member.atom, self.registry.clusterer

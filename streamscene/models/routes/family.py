@@ -29,6 +29,10 @@ EVIDENCE_RANK = 36
 FIELD_RANK = 96
 
 
+def mean_length(statistics: Float1) -> float:
+    return float(statistics[st.LENGTH_SUM] / statistics[st.PATHS])
+
+
 class RouteFamily:
     def __init__(self, width: float, height: float) -> None:
         """The picture's size, in units of its diagonal."""
@@ -65,20 +69,16 @@ class RouteFamily:
 
     def nested(self, one: Float1, other: Float1) -> bool:
         """Whether one route is just a stretch of the other, as the pieces of broken tracks are."""
-        part, whole = sorted(
-            (one, other), key=lambda statistics: statistics[st.LENGTH_SUM] / statistics[st.PATHS]
-        )
-        if part[st.LENGTH_SUM] / part[st.PATHS] > NESTED_LENGTH * whole[st.LENGTH_SUM] / whole[st.PATHS]:
+        part, whole = sorted((one, other), key=mean_length)
+        if mean_length(part) > NESTED_LENGTH * mean_length(whole):
             return False
         return log_loss(self.layout, self.evidence_root, part, whole) < NESTED_NATS
 
     def outside_share(self, statistics: Float1, datum: Datum, own: int) -> float:
         """The share of a path that runs where most of a route's others do not. `own` is 1 for a member."""
-        start, end = self.layout.starts[-2:]
-        sampled = (
-            (start <= datum.where) & (datum.where < end) & ((datum.where - start) % st.PER_CELL == st.N_EFF)
-        )
-        others = statistics[datum.where[sampled] - st.N_EFF + st.PASSED] - own
+        where, (start, end) = datum.where, self.layout.starts[-2:]
+        sampled = (start <= where) & (where < end) & ((where - start) % st.PER_CELL == st.N_EFF)
+        others = statistics[where[sampled] - st.N_EFF + st.PASSED] - own
         return float(datum.amount[sampled] @ (2 * others <= statistics[st.PATHS] - own)) / st.GRID_N_EFF[-1]
 
     def field(self, statistics: Float1) -> Float2:

@@ -225,9 +225,8 @@ class RouteRegistry:
     def _measure_use(self, route: Route, max_uses: float) -> None:
         members = reversed(self.clusterer.mixture.members)
         ages = [age for age, member in enumerate(members, 1) if member.atom is route.atom][: int(max_uses)]
-        route.uses, route.span, route.missed = (
-            (len(ages), ages[-1], ages[0] - 1) if ages else (1, USE_MEMORY, 0)
-        )
+        usage = (len(ages), ages[-1], ages[0] - 1) if ages else (1, USE_MEMORY, 0)
+        route.uses, route.span, route.missed = usage
 
     def _retire(self, route: Route) -> None:
         """Its atom is gone: merge it into the route that took the atom's members, or else close it."""

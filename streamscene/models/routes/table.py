@@ -28,10 +28,8 @@ class RouteTable(NamedTuple):
         count, rows, columns, channels = routes.field.shape
         if count > MAX_ROUTES:
             raise ValueError(f"it can follow {MAX_ROUTES} flows, and was given {count}")
-        mesh, field = (
-            Mesh(*routes.size, columns - 1, rows - 1),
-            routes.field.reshape(count, rows * columns, channels),
-        )
+        mesh = Mesh(*routes.size, columns - 1, rows - 1)
+        field = routes.field.reshape(count, rows * columns, channels)
         return cls(mesh, routes.paths, routes.forbidden, routes.one_way, routes.cover, field)
 
 
