@@ -29,8 +29,9 @@ def trace_grid(
     def step(point: Point, direction: int) -> Point | None:
         x, y = point
         dx, dy = velocity[int(y), int(x)].tolist()
-        if not (speed := math.hypot(dx, dy)):
+        if not (dx or dy):
             return None
+        speed = math.hypot(dx, dy) + 1e-9  # Just under a cell, so that rounding a length up has no ties.
         x, y = x + direction * dx / speed, y + direction * dy / speed
         return (x, y) if 0 <= x < columns and 0 <= y < rows and inside[int(y), int(x)] else None
 
