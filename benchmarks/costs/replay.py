@@ -10,7 +10,7 @@ from benchmarks import probes
 from benchmarks.crowds import Walkers
 from benchmarks.footage import base
 from benchmarks.processes import cpu_seconds
-from benchmarks.sites import Site
+from benchmarks.sites import RunningSite
 from benchmarks.tables import table
 from streamscene import testing
 from streamscene.bus.journal import Journal
@@ -32,7 +32,7 @@ def fill(state: ss.State, events: int) -> None:
 
 def section(data: Path | None, quick: bool) -> None:
     events = EVENTS // 100 if quick else EVENTS
-    with Site(0, ["heartbeat"]) as site:
+    with RunningSite(0, ["heartbeat"]) as site:
         fill(site.state, events)
         # A source that keeps the service up and all but idle.
         idle = Walkers(1, base(quick)).detections(), "--realtime", "--fps", 0.05
