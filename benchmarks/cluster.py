@@ -9,8 +9,8 @@ import streamscene as ss
 from benchmarks import hub_load
 from benchmarks.tables import records
 from streamscene.service.process import use_one_thread
-from tests.nodes import HEAD, LANES, Rack, can_isolate
-from tests.running import eventually
+from testbed.nodes import HEAD, LANES, Rack, can_isolate
+from testbed.running import eventually
 
 CAMERAS_A_NODE = 2
 

@@ -11,7 +11,7 @@ import numpy as np
 
 import streamscene as ss
 from benchmarks.cache import cached
-from tests.clips import write_clip
+from testbed.clips import write_clip
 
 FPS = 25
 NOISE = 3.0

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import psutil
 
-from tests.rtsp import free_port
-from tests.running import COMMAND, free_endpoint
+from testbed.rtsp import free_port
+from testbed.running import COMMAND, free_endpoint
 
 __all__ = ["Memory", "cpu_seconds", "footprint", "free_endpoint", "free_port", "memory", "running"]
 

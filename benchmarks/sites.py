@@ -14,8 +14,8 @@ import streamscene as ss
 from benchmarks import probes
 from benchmarks.footage import FPS
 from benchmarks.processes import free_endpoint, running
-from tests.clips import write_clip
-from tests.rtsp import RtspCamera
+from testbed.clips import write_clip
+from testbed.rtsp import RtspCamera
 
 START_S = 600
 RECOVER_S = 90

@@ -21,8 +21,8 @@ from benchmarks.sites import START_S, RunningSite
 from benchmarks.tables import table
 from streamscene.bus.journal import Journal
 from streamscene.service.control.client import State
-from tests.pages import Served, page_url
-from tests.running import event
+from testbed.pages import Served, page_url
+from testbed.running import event
 
 VIEWERS = 0, 1, 10
 SETTLE_S, WATCH_S, ROUNDS = 1, 5, 3

@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import settings
 
-pytest_plugins = ["tests.rtsp", "tests.running", "tests.pages", "tests.webcams"]
+pytest_plugins = ["testbed.rtsp", "testbed.running", "testbed.pages", "tests.webcams"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")

@@ -8,9 +8,9 @@ import pytest
 
 from benchmarks.costs.timing import FrameCost
 from benchmarks.processes import cpu_seconds, memory
-from tests.clips import numbered, write_clip
-from tests.rtsp import library
-from tests.running import PATIENCE_S
+from testbed.clips import numbered, write_clip
+from testbed.rtsp import library
+from testbed.running import PATIENCE_S
 
 ROOT = Path(__file__).parents[1]
 SECTIONS = "frames phases objects videos interfaces live start replay table overhead plugins notify"

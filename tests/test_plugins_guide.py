@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from streamscene.service.config.site import read_config
-from tests.clips import numbered, write_clip
-from tests.running import COMMAND, PATIENCE_S, parsed
+from testbed.clips import numbered, write_clip
+from testbed.running import COMMAND, PATIENCE_S, parsed
 
 GUIDE = (Path(__file__).parents[1] / "docs" / "plugins.md").read_text()
 

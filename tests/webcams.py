@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import cv2
 import pytest
 
-from tests.clips import numbered
+from testbed.clips import numbered
 
 
 @pytest.fixture

@@ -15,8 +15,8 @@ from streamscene_notify.mqtt import Mqtt
 from streamscene_notify.webhook import Webhook
 
 from benchmarks.tables import table
-from plugins.notify.tests.conftest import Hook, Mosquitto
 from streamscene import testing
+from testbed.notify import Hook, Mosquitto
 
 EVENTS = 500
 

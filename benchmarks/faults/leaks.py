@@ -12,7 +12,7 @@ import av
 from benchmarks.footage import FPS, junction
 from benchmarks.processes import cpu_seconds, footprint
 from benchmarks.sites import START_S, RunningSite
-from tests.rtsp import RtspCamera
+from testbed.rtsp import RtspCamera
 
 MAX_GROWTH_MB = 5
 LEAD_FRAMES = 300

@@ -3,7 +3,7 @@ import pytest
 from streamscene.bus.sockets import Bus
 from streamscene.service.control.client import State
 from streamscene.service.hub import Hub
-from tests.running import free_endpoint
+from testbed.running import free_endpoint
 
 
 class Station:

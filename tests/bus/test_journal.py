@@ -8,7 +8,7 @@ import pytest
 from streamscene import StreamsceneError
 from streamscene.bus import journal as journal_module
 from streamscene.bus.journal import Journal, read_events
-from tests.running import event
+from testbed.running import event
 
 ALL = 10**6, 10**9
 

@@ -8,8 +8,8 @@ import pytest
 
 from streamscene.bus import wire
 from streamscene.bus.keys import make_keys
-from tests.rtsp import program
-from tests.running import PATIENCE_S, event
+from testbed.rtsp import program
+from testbed.running import PATIENCE_S, event
 
 FOLDER = Path(__file__).with_name("node")
 

@@ -4,7 +4,7 @@ import zmq
 
 from streamscene import Bus, StreamsceneError
 from streamscene.bus.keys import make_keys, read_pair, read_public
-from tests.running import PATIENCE_S, event, hear
+from testbed.running import PATIENCE_S, event, hear
 
 
 @pytest.fixture

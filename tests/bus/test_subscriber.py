@@ -9,7 +9,7 @@ import pytest
 
 from streamscene import Subscriber
 from streamscene.bus import wire
-from tests.running import PATIENCE_S, event, hear
+from testbed.running import PATIENCE_S, event, hear
 
 
 def send(hub, count, kind="ping", camera="door", **data):

@@ -6,7 +6,7 @@ from importlib.metadata import version
 
 from streamscene import Bus
 from streamscene.service.hub import Hub
-from tests.running import PATIENCE_S, PLUGIN, event, free_endpoint, hear, parsed, streamscene
+from testbed.running import PATIENCE_S, PLUGIN, event, free_endpoint, hear, parsed, streamscene
 
 
 def test_help_imports_nothing_heavy():

@@ -2,7 +2,7 @@ import os
 import re
 from pathlib import Path
 
-from tests.running import streamscene
+from testbed.running import streamscene
 
 
 def test_it_says_where_the_kernels_are():

@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 import streamscene as ss
 from streamscene.cli.app import app
 from streamscene.monitor.draw.colours import flow_colour
-from tests.running import eventually, free_endpoint, streamscene
+from testbed.running import eventually, free_endpoint, streamscene
 
 
 def learn(folder, camera="junction", duration_s=150):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.running import PATIENCE_S, free_endpoint, hear, streamscene
+from testbed.running import PATIENCE_S, free_endpoint, hear, streamscene
 
 ROOT = Path(__file__).parents[2]
 COMMANDS = """

@@ -13,8 +13,8 @@ import pytest
 
 from streamscene import State, StreamsceneError
 from streamscene.cli.app import app
-from tests.clips import numbered, write_clip
-from tests.running import COMMAND, PATIENCE_S, PLUGIN, free_endpoint, parsed, streamscene
+from testbed.clips import numbered, write_clip
+from testbed.running import COMMAND, PATIENCE_S, PLUGIN, free_endpoint, parsed, streamscene
 
 TALLY = "--plugin", PLUGIN, "--stages", "tally"
 CROWDING = """

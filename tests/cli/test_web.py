@@ -9,8 +9,8 @@ import pytest
 import typer
 
 from streamscene.cli.app import app
-from tests.pages import fetch, page_url
-from tests.running import COMMAND, PATIENCE_S, PLUGIN, eventually, free_endpoint, streamscene
+from testbed.pages import fetch, page_url
+from testbed.running import COMMAND, PATIENCE_S, PLUGIN, eventually, free_endpoint, streamscene
 
 LIGHT = "--plugin", PLUGIN, "--stages", "tally"
 

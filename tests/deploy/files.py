@@ -5,7 +5,7 @@ import os
 import subprocess
 from pathlib import Path
 
-from tests.rtsp import program
+from testbed.rtsp import program
 
 ROOT = Path(__file__).parents[2]
 DEPLOY = ROOT / "deploy"

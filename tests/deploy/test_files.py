@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from testbed.rtsp import program
 from tests.deploy.files import DEPLOY, instructions, output, services
-from tests.rtsp import program
 
 # Out of 100, where a unit with no hardening has 96.
 MOST_EXPOSURE = 15

@@ -25,9 +25,9 @@ import streamscene as ss
 from streamscene.models import kernel_cache
 from streamscene.models.jit import KERNELS, compile_kernels
 from streamscene.pipeline.plugins import find_stages
+from testbed.rtsp import free_port
+from testbed.running import PATIENCE_S, eventually, hear
 from tests.deploy.files import DEPLOY, ROOT, TOKEN, instructions, output, services
-from tests.rtsp import free_port
-from tests.running import PATIENCE_S, eventually, hear
 
 USER = int(instructions("USER")[-1].partition(":")[0])
 AS_USER = {"user": USER, "group": USER, "extra_groups": []} if os.getuid() == 0 else {}

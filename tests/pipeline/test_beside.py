@@ -4,8 +4,8 @@ import pytest
 
 import streamscene as ss
 from streamscene.pipeline.beside import JOB_TIMEOUT_S
+from testbed.running import eventually
 from tests.pipeline.test_loop import Items, frame, said
-from tests.running import eventually
 
 
 def slow(function, lag):

@@ -10,7 +10,7 @@ import pytest
 import streamscene as ss
 from streamscene.pipeline.beside import JOB_TIMEOUT_S
 from streamscene.pipeline.subprocess_call import SubprocessCall
-from tests.running import eventually
+from testbed.running import eventually
 
 NOW, LATE = ss.Moment(0, 0.0, 8, 8), ss.Moment(1, 10 * JOB_TIMEOUT_S, 8, 8)
 

@@ -13,9 +13,9 @@ from streamscene.probe.report import probe
 from streamscene.probe.text import describe
 from streamscene.sources import addresses
 from streamscene.values.errors import StreamsceneError
-from tests.clips import CAMERA_LIKE, numbered, write_clip
-from tests.rtsp import free_port
-from tests.running import eventually, streamscene
+from testbed.clips import CAMERA_LIKE, numbered, write_clip
+from testbed.rtsp import free_port
+from testbed.running import eventually, streamscene
 from tests.webcams import begin, file_of, mjpeg
 
 SECRET = "Zq9" + "kWv"

@@ -6,7 +6,7 @@ import pytest
 from streamscene import StreamsceneError
 from streamscene.service.config.site import read_config
 from streamscene.service.specs import CameraOptions, Retention
-from tests.running import PLUGIN
+from testbed.running import PLUGIN
 
 SHARED = f"[defaults]\nplugins = ['{PLUGIN}']\nstages = ['tally']\n"
 DOOR = "[cameras.door]\nsource = 'rtsp://me:hunter2@127.0.0.1:1/cam'\n"

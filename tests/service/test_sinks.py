@@ -9,8 +9,8 @@ from streamscene.service.hub import Hub
 from streamscene.service.sinks import manager, worker
 from streamscene.service.sinks.manager import SinkPlan
 from streamscene.service.specs import Retention
-from tests.plugin import Tally
-from tests.running import PLUGIN, event, eventually, streamscene
+from testbed.plugin import Tally
+from testbed.running import PLUGIN, event, eventually, streamscene
 
 
 @pytest.fixture(autouse=True)

@@ -14,7 +14,7 @@ from streamscene.service.specs import Retention
 from streamscene.service.state import checkpoint
 from streamscene.service.state.packing import pack_state, unpack_state
 from streamscene.service.store import CameraStore
-from tests.running import PLUGIN, event
+from testbed.running import PLUGIN, event
 
 WHITE = np.full((48, 64, 3), 255, np.uint8)
 LEFT_HALF = [[(0, 0), (0.5, 0), (0.5, 1), (0, 1)]]
@@ -35,7 +35,7 @@ def installed(monkeypatch, tmp_path_factory):
     site = tmp_path_factory.mktemp("site")
     (site / "helpers-1.dist-info").mkdir()
     (site / "helpers-1.dist-info/METADATA").write_text("Name: helpers\nVersion: 1\n")
-    (site / "helpers-1.dist-info/entry_points.txt").write_text("[streamscene]\nhelpers = tests.plugin\n")
+    (site / "helpers-1.dist-info/entry_points.txt").write_text("[streamscene]\nhelpers = testbed.plugin\n")
     return lambda: monkeypatch.syspath_prepend(site)
 
 

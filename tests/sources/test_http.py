@@ -13,8 +13,8 @@ import pytest
 import streamscene as ss
 from streamscene.sources import addresses
 from streamscene.values.source import Link, Sample
-from tests.clips import number_of, numbered, write_clip
-from tests.rtsp import program
+from testbed.clips import number_of, numbered, write_clip
+from testbed.rtsp import program
 from tests.sources.watching import next_link, next_samples
 from tests.webcams import begin, file_of, mjpeg
 

@@ -10,7 +10,7 @@ from streamscene_clips import Clips
 
 import streamscene as ss
 from streamscene import testing
-from tests.clips import CAMERA_LIKE, number_of, numbered, write_clip
+from testbed.clips import CAMERA_LIKE, number_of, numbered, write_clip
 
 B_FRAMES = {"g": "20", "bf": "3", "x264-params": "b-adapt=0:scenecut=0"}
 LEFT_LOWER_HALF = [[(0, 0.2), (0.5, 0.2), (0.5, 1), (0, 1)]]

@@ -4,14 +4,14 @@ import subprocess
 from pathlib import Path
 
 import streamscene as ss
-from tests.clips import number_of, numbered, write_clip
-from tests.rtsp import RtspCamera
-from tests.running import COMMAND, free_endpoint, hear
+from testbed.clips import number_of, numbered, write_clip
+from testbed.rtsp import RtspCamera
+from testbed.running import COMMAND, free_endpoint, hear
 
 LAP = 100
 PLUGIN = """
 import streamscene as ss
-from tests.clips import number_of
+from testbed.clips import number_of
 
 class Alarm(ss.Stage):
     def start(self):

@@ -6,8 +6,8 @@ import streamscene as ss
 from streamscene.service.camera import Camera
 from streamscene.service.specs import CameraSpec
 from streamscene.service.web import camera_infos
-from tests.pages import Served
-from tests.running import event
+from testbed.pages import Served
+from testbed.running import event
 
 
 @pytest.mark.parametrize("stages", [["clips"], ["detect"]], ids=["in use", "no longer in use"])

@@ -9,8 +9,8 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from streamscene.bus import journal
 from streamscene.monitor.web import health, site_state
-from tests.pages import alert
-from tests.running import event, eventually
+from testbed.pages import alert
+from testbed.running import event, eventually
 
 
 def numbers(events):

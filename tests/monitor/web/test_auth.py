@@ -7,7 +7,7 @@ import pytest
 from streamscene.monitor.web import auth
 from streamscene.monitor.web.settings import Web, parse_address
 from streamscene.values.errors import StreamsceneError
-from tests.pages import TOKEN, alert
+from testbed.pages import TOKEN, alert
 
 UPGRADE = {
     "Connection": "Upgrade",

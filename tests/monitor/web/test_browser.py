@@ -11,9 +11,9 @@ import streamscene as ss
 from streamscene.monitor.preview import Preview
 from streamscene.monitor.web import health
 from streamscene.service.pictures import to_jpeg
-from tests.pages import TOKEN, alert, page_url
-from tests.rtsp import free_port
-from tests.running import PATIENCE_S, PLUGIN, event, eventually, free_endpoint
+from testbed.pages import TOKEN, alert, page_url
+from testbed.rtsp import free_port
+from testbed.running import PATIENCE_S, PLUGIN, event, eventually, free_endpoint
 
 MARKUP = "<img src=x onerror=alert(1)> & co"
 PHONE = {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touch": True}

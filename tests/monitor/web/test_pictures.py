@@ -23,9 +23,9 @@ from streamscene.monitor.web import auth, health, server, viewer, websocket
 from streamscene.monitor.web.viewer import MAX_IN_FLIGHT
 from streamscene.monitor.web.websocket import QUALITIES
 from streamscene.values.source import Moment
-from tests.clips import number_of, numbered, write_clip
-from tests.pages import TOKEN, fetch, page_url
-from tests.running import PATIENCE_S, event, eventually, parsed
+from testbed.clips import number_of, numbered, write_clip
+from testbed.pages import TOKEN, fetch, page_url
+from testbed.running import PATIENCE_S, event, eventually, parsed
 
 NUMBERING = """
 import os, pathlib

@@ -11,7 +11,7 @@ from streamscene.bus.keys import make_keys
 from streamscene.cli.app import app
 from streamscene.service.cluster.connect import FORCED
 from streamscene.service.config.site import read_config
-from tests.rtsp import library
+from testbed.rtsp import library
 
 MANIFEST = Path(__file__).parents[3] / "deploy" / "kuberay.yaml"
 OBJECTS = {each["kind"]: each for each in yaml.safe_load_all(MANIFEST.read_text())}

@@ -12,9 +12,9 @@ import pytest
 
 import streamscene as ss
 from streamscene.service.cluster import node
-from tests.nodes import HEAD, LANES, Rack, can_isolate
-from tests.rtsp import library
-from tests.running import COMMAND, PATIENCE_S, PLUGIN, eventually, is_alive, parsed
+from testbed.nodes import HEAD, LANES, Rack, can_isolate
+from testbed.rtsp import library
+from testbed.running import COMMAND, PATIENCE_S, PLUGIN, eventually, is_alive, parsed
 
 PASSWORD = "Zq9secretkWv"
 READY = "is in the cluster"

@@ -12,7 +12,7 @@ from streamscene.service.cluster.actor import DATA, EXIT, HELLO, KILL, WorkerAct
 from streamscene.service.cluster.transport import Router
 from streamscene.service.workers import transport as local
 from streamscene.service.workers.transport import Exit
-from tests.running import PATIENCE_S
+from testbed.running import PATIENCE_S
 
 
 @pytest.fixture

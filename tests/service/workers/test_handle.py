@@ -17,7 +17,7 @@ from streamscene.service.workers.group_commit import GroupCommit
 from streamscene.service.workers.handle import WorkerHandle
 from streamscene.service.workers.protocol import Batch, Numbered, SaveCheckpoint
 from streamscene.service.workers.transport import Exit
-from tests.running import PATIENCE_S, event
+from testbed.running import PATIENCE_S, event
 
 
 class Script:

@@ -10,7 +10,7 @@ import pytest
 import zmq
 
 import streamscene as ss
-from tests.running import PATIENCE_S, PLUGIN, eventually, free_endpoint, hear, is_alive, parsed, streamscene
+from testbed.running import PATIENCE_S, PLUGIN, eventually, free_endpoint, hear, is_alive, parsed, streamscene
 
 PASSWORD = "s3cr@t#Zq9/%41kWv"
 SECRET_PART = "Zq9"

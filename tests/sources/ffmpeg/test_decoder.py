@@ -5,7 +5,7 @@ import pytest
 
 import streamscene as ss
 from streamscene.sources.ffmpeg import decoder
-from tests.clips import CAMERA_LIKE, write_clip
+from testbed.clips import CAMERA_LIKE, write_clip
 
 FILTERING = CAMERA_LIKE | {"preset": "veryfast"}
 

@@ -7,7 +7,7 @@ import pytest
 import streamscene as ss
 from streamscene import testing
 from streamscene.sources.ffmpeg import packets as keeping
-from tests.clips import number_of, numbered, write_clip
+from testbed.clips import number_of, numbered, write_clip
 from tests.sources.watching import next_samples
 
 B_FRAMES = {"preset": "veryfast", "g": "10", "x264-params": "bframes=2:b-adapt=0:scenecut=0"}

@@ -9,7 +9,7 @@ import pytest
 
 import streamscene as ss
 from streamscene.values.frame import bgr_of_scaled
-from tests.clips import number_of, numbered, write_clip
+from testbed.clips import number_of, numbered, write_clip
 
 REORDERED = {"preset": "veryfast", "bf": "2", "b_strategy": "0", "g": "10"}
 FASTSTART = {"container_options": {"movflags": "faststart"}}

@@ -17,8 +17,8 @@ from streamscene.sources.live import buffering, rtp_framing
 from streamscene.sources.live import camera as live
 from streamscene.sources.live.camera import LiveCamera
 from streamscene.values.source import Idle, Link, Sample
-from tests.clips import number_of, numbered, write_clip
-from tests.rtsp import free_port
+from testbed.clips import number_of, numbered, write_clip
+from testbed.rtsp import free_port
 from tests.sources.watching import eventually, links, next_link, next_samples, until
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from streamscene.sources.live.rtp_framing import SYNTAXES, TRIAL_FRAMES, Depacketiser
-from tests.clips import CAMERA_LIKE, numbered, write_clip
+from testbed.clips import CAMERA_LIKE, numbered, write_clip
 
 X265 = {"preset": "ultrafast", "x265-params": "log-level=none:keyint=10:bframes=0:pools=none:scenecut=0"}
 STREAMS = {

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import streamscene as ss
-from tests.clips import number_of, numbered, write_clip
+from testbed.clips import number_of, numbered, write_clip
 
 ROWS = "4,-1,50,60,10,20,0.5,-1,-1,-1\n2,-1,10,20,30,40,0.9,-1,-1,-1\n4,-1,1,2,3,4,0.25,-1,-1,-1\n"
 

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 import psutil
 
-from tests.running import COMMAND, PATIENCE_S, eventually
+from testbed.running import COMMAND, PATIENCE_S, eventually
 
 HEAD = "127.0.0.1:6379"
 """The namespace is ours alone, and so are its ports."""

@@ -18,7 +18,7 @@ import av
 import numpy as np
 import pytest
 
-from tests.clips import numbered, write_clip
+from testbed.clips import numbered, write_clip
 
 PATIENCE_S = 30
 

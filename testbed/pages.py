@@ -19,8 +19,8 @@ from streamscene.service.hub import Hub
 from streamscene.service.pictures import to_jpeg
 from streamscene.service.web import linger, serving_page
 from streamscene.values.attachments import Attachment
-from tests.rtsp import program
-from tests.running import PATIENCE_S, event, eventually
+from testbed.rtsp import program
+from testbed.running import PATIENCE_S, event, eventually
 
 TOKEN = "correct-horse-battery"
 ATTACHMENTS = {"clip.saved": Attachment("Clip", r"clip-\d+-\w+\.mp4", failure="clip.failed")}
