@@ -55,7 +55,7 @@ class StreetLighting:
     def observe(self, picture: Byte3, background: Byte3, score: Byte2) -> None:
         p = self._params
         mask = _above(cv2.blur(score, (3, 3)), FULL_SCORE / 2)
-        outline = cv2.subtract(mask, cv2.erode(mask, NEIGHBOURS))
+        outline = mask ^ _above(cv2.erode(mask, NEIGHBOURS), 0)
         if length := cv2.countNonZero(outline) / sum(score.shape):
             soft = cv2.countNonZero(
                 outline & beams(picture, background, p.soft_edge, p.lit_beam_chroma, p.soft_level, p)
