@@ -3,6 +3,7 @@ import os
 import resource
 import signal
 import sys
+import time
 from pathlib import Path
 
 import msgpack
@@ -64,8 +65,9 @@ def test_a_stream_reaches_a_plain_zeromq_subscriber_and_tracks_keep_their_ids_ac
         first.wait()
         message = msgpack.unpackb(body)
         assert (topic, message["v"], message["camera"]) == (b"track.started/door/", 1, "door")
-        second = start(*command)
-        socket.recv_multipart()
+        killed, second = time.time(), start(*command)
+        while msgpack.unpackb(socket.recv_multipart()[1])["wall"] < killed:
+            pass  # The first run may have started more tracks.
     second.terminate()
     assert second.wait(PATIENCE_S) == 0
     (folder,) = tmp_path.glob("user/*")
