@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import psutil
 
-from testbed.rtsp import free_port
+from testbed.ports import free_port
 from testbed.running import COMMAND, free_endpoint
 
 __all__ = ["Memory", "cpu_seconds", "footprint", "free_endpoint", "free_port", "memory", "running"]

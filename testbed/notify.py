@@ -14,7 +14,7 @@ from types import SimpleNamespace
 import pytest
 from paho.mqtt import client as paho
 
-from testbed.rtsp import free_port
+from testbed.ports import free_port
 
 PATIENCE_S = 30
 

@@ -5,7 +5,6 @@ import hashlib
 import json
 import os
 import shutil
-import socket
 import subprocess
 import threading
 import time
@@ -19,13 +18,9 @@ import numpy as np
 import pytest
 
 from testbed.clips import numbered, write_clip
+from testbed.ports import free_port
 
 PATIENCE_S = 30
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 def program(name):

@@ -12,7 +12,7 @@ import pytest
 from streamscene.bus import wire
 from streamscene.bus.subscriber import Subscriber
 from testbed.clips import numbered, write_clip
-from testbed.rtsp import free_port
+from testbed.ports import free_port
 
 COMMAND = [sys.executable, "-m", "streamscene"]
 PLUGIN = Path(__file__).with_name("plugin.py")

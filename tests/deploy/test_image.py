@@ -25,7 +25,7 @@ import streamscene as ss
 from streamscene.models import kernel_cache
 from streamscene.models.jit import KERNELS, compile_kernels
 from streamscene.pipeline.plugins import find_stages
-from testbed.rtsp import free_port
+from testbed.ports import free_port
 from testbed.running import PATIENCE_S, eventually, hear
 from tests.deploy.files import DEPLOY, ROOT, TOKEN, instructions, output, services
 

@@ -14,7 +14,7 @@ from streamscene.probe.text import describe
 from streamscene.sources import addresses
 from streamscene.values.errors import StreamsceneError
 from testbed.clips import CAMERA_LIKE, numbered, write_clip
-from testbed.rtsp import free_port
+from testbed.ports import free_port
 from testbed.running import eventually, streamscene
 from tests.webcams import begin, file_of, mjpeg
 

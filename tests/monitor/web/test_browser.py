@@ -12,7 +12,7 @@ from streamscene.monitor.preview import Preview
 from streamscene.monitor.web import health
 from streamscene.service.pictures import to_jpeg
 from testbed.pages import TOKEN, alert, page_url
-from testbed.rtsp import free_port
+from testbed.ports import free_port
 from testbed.running import PATIENCE_S, PLUGIN, event, eventually, free_endpoint
 
 MARKUP = "<img src=x onerror=alert(1)> & co"

@@ -18,7 +18,7 @@ from streamscene.sources.live import camera as live
 from streamscene.sources.live.camera import LiveCamera
 from streamscene.values.source import Idle, Link, Sample
 from testbed.clips import number_of, numbered, write_clip
-from testbed.rtsp import free_port
+from testbed.ports import free_port
 from tests.sources.watching import eventually, links, next_link, next_samples, until
 
 
