@@ -6,7 +6,7 @@ import tomllib
 
 from pydantic_core import to_jsonable_python
 
-from streamscene.service import config
+from streamscene.service.config import site as config
 from streamscene.service.specs import CameraOptions, Retention
 from streamscene.stages import streamscene_stages
 from tests.deploy.files import DEPLOY
