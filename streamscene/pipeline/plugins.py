@@ -10,15 +10,17 @@ from contextvars import ContextVar
 from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
-from typing import Any, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 import pluggy
 
 from streamscene.pipeline import hooks
-from streamscene.pipeline.sink import Sink
-from streamscene.pipeline.stage import Stage
 from streamscene.values.errors import FAULTS, StreamsceneError, describe, suggest
-from streamscene.values.source import Source
+
+if TYPE_CHECKING:  # `--help` finds the commands, and must not wait for pydantic and NumPy.
+    from streamscene.pipeline.sink import Sink
+    from streamscene.pipeline.stage import Stage
+    from streamscene.values.source import Source
 
 T = TypeVar("T")
 Files = Iterable[str | Path]
@@ -51,15 +53,19 @@ class Registry(dict[str, T]):
             self[name], self._owners[name] = thing, owner
 
 
-def find_stages(files: Files = ()) -> Registry[type[Stage]]:
+def find_stages(files: Files = ()) -> "Registry[type[Stage]]":
+    from streamscene.pipeline.stage import Stage
+
     return _find("stage", files, Stage)
 
 
-def find_sinks(files: Files = ()) -> Registry[type[Sink]]:
+def find_sinks(files: Files = ()) -> "Registry[type[Sink]]":
+    from streamscene.pipeline.sink import Sink
+
     return _find("sink", files, Sink)
 
 
-def find_sources(files: Files = ()) -> Registry[Callable[[str], Source]]:
+def find_sources(files: Files = ()) -> "Registry[Callable[[str], Source]]":
     return _find("source", files)
 
 
