@@ -13,7 +13,7 @@ from benchmarks.cache import cached
 from benchmarks.costs.timing import Figures, best_of, profile
 from benchmarks.footage import base, street
 from benchmarks.tables import table
-from streamscene.service.pictures import MaskedSource, PrivacyMask
+from streamscene.service.pictures import MaskedSource
 
 FRAMES = 400
 SLOW_FRAMES = 150
@@ -46,7 +46,7 @@ def write_stand_in(path: Path) -> None:
 def run(name: str, clip: Path, frames: int, stage: str | None, settings: dict, masked=False) -> Figures:
     source = ss.open_source(clip)
     figures = profile(
-        MaskedSource(source, PrivacyMask([CORNER])) if masked else source,
+        MaskedSource(source, [CORNER]) if masked else source,
         frames,
         add=[stage] if stage else [],
         settings={f"{stage}.{key}": value for key, value in settings.items()},

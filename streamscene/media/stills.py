@@ -149,10 +149,8 @@ def _encoded(picture: Picture, suffix: str) -> bytes:
     pixels = np.dstack([picture.pixels, *alpha]) if alpha else picture.pixels
     image = Image.fromarray(_swapped(pixels if suffix in SIXTEEN_BIT else _eight_bits(pixels)))
     kind, file = Image.registered_extensions()[suffix], io.BytesIO()
-    if profile and not (grey and kind == "WEBP"):  # WebP has no grey.
-        image.save(file, kind, icc_profile=profile, **OPTIONS.get(kind, {}))
-    else:
-        image.save(file, kind, **OPTIONS.get(kind, {}))
+    icc = {"icc_profile": profile} if profile and not (grey and kind == "WEBP") else {}  # WebP has no grey.
+    image.save(file, kind, **icc, **OPTIONS.get(kind, {}))
     return file.getvalue()
 
 

@@ -60,7 +60,7 @@ class Pipeline:
         self._outage_since: float | None = None
         """By the monotonic clock, while the stages wait for a live camera to come back."""
         self._with_packets = {
-            each.name for each in self.wiring if any(need.type is Packets for need in each.needs)
+            each.name for each in self.wiring for need in each.needs if need.type is Packets
         }
         self._reported: dict[str, float] = {}
 
@@ -223,9 +223,8 @@ class Pipeline:
     def _reset_stages(self) -> None:
         if self._values:
             self._values = {}
-            self._call_each(
-                _reset, self.stages.keys() - (() if self._outage_since is None else self._with_packets)
-            )
+            already_reset = () if self._outage_since is None else self._with_packets
+            self._call_each(_reset, self.stages.keys() - already_reset)
         self._outage_since = None
 
     def _call_each(self, call: Callable[[Stage], T], only: Set[str] | None = None) -> dict[str, T]:

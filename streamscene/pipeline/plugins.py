@@ -25,7 +25,7 @@ if TYPE_CHECKING:  # `--help` finds the commands, and must not wait for pydantic
 T = TypeVar("T")
 Files = Iterable[str | Path]
 
-_found: ContextVar[dict[object, "Registry[Any]"] | None] = ContextVar("found", default=None)
+_found: ContextVar[dict[object, "Registry[Any]"]] = ContextVar("found")
 
 log = logging.getLogger(__name__)
 
@@ -40,9 +40,8 @@ class Registry(dict[str, T]):
         self._owners: dict[str, str] = {}
 
     def __missing__(self, name: str) -> NoReturn:
-        raise StreamsceneError(
-            "; ".join([f"no {self.category} named {name!r}", suggest(name, self), *self.broken])
-        )
+        reasons = [f"no {self.category} named {name!r}", suggest(name, self), *self.broken]
+        raise StreamsceneError("; ".join(reasons))
 
     def add(self, owner: str, offered: dict[str, T]) -> None:
         for name, thing in offered.items():
@@ -84,9 +83,7 @@ def finding_once() -> Iterator[None]:
 
 
 def _find(category: str, files: Files, base: type | None = None, group: str = hooks.PROJECT) -> Registry[Any]:
-    found, key = _found.get(), (category, tuple(files))
-    if found is None:
-        found = {}
+    found, key = _found.get({}), (category, tuple(files))
     if key not in found:
         found[key] = _load(category, key[1], base, group)
     return found[key]

@@ -29,13 +29,12 @@ class StageTimings:
             if time - self._since < PERIOD_S:
                 return None
             self._find_slow(dropped)
+            stage_ms = {name: round(1e3 * spent / self._frames, 3) for name, spent in self.spent_s.items()}
             report = {
                 "fps": round(self._frames / (time - self._since), 2),
                 "processed_fps": round(self._frames / (perf_counter() - self._clock), 2),
                 "dropped": dropped,
-                "stage_ms": {
-                    name: round(1e3 * spent / self._frames, 3) for name, spent in self.spent_s.items()
-                },
+                "stage_ms": stage_ms,
             }
         self._frames, self._since, self._clock = 0, time, perf_counter()
         self.spent_s.update(dict.fromkeys(self.spent_s, 0.0))

@@ -54,13 +54,8 @@ class Wired:
                 )
             needs.append(_need(name, hints[parameter.name]))
         returned = hints.get("return", NoneType)
-        given = (
-            get_args(returned)
-            if get_origin(returned) is tuple
-            else ()
-            if returned is NoneType
-            else (returned,)
-        )
+        single = () if returned is NoneType else (returned,)
+        given = get_args(returned) if get_origin(returned) is tuple else single
         gives = tuple(_need(name, hint).type for hint in given)
         return cls(name, stage, tuple(needs), gives, gives)
 

@@ -1,7 +1,7 @@
 """A camera's frame loop, with recovery and periodic checkpoints: the same in a worker and in the caller."""
 
 import time
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Generator, Iterable
 from contextlib import closing
 from mmap import mmap
 from pathlib import Path
@@ -46,11 +46,9 @@ class Store(Protocol):
 class Host(Protocol):
     """What a running camera needs from the process around it."""
 
-    @property
-    def stopping(self) -> Callable[[], bool]: ...
+    def stopping(self) -> bool: ...
 
-    @property
-    def send(self) -> Callable[[list[Message]], None]: ...
+    def send(self, messages: list[Message], /) -> None: ...
 
     def poll_actions(self) -> Iterable[tuple[Action, Reply]]:
         """Called between frames, a few times a second."""
@@ -64,19 +62,16 @@ class Host(Protocol):
 
 def open_camera_source(spec: CameraSpec, given: Any = None) -> Source:
     """`given` stands in for the spec's source, and may be anything that `open_source` takes."""
-    options = spec.model_dump(
-        include={"detections", "fps", "size", "realtime", "exact", "ask_server", "plugins"}
-    )
-    return open_source(spec.source if given is None else given, **options)
+    options = {"detections", "fps", "size", "realtime", "exact", "ask_server", "plugins"}
+    return open_source(spec.source if given is None else given, **spec.model_dump(include=options))
 
 
 class Camera:
     def __init__(self, spec: CameraSpec, source: Source | None = None, **choices: Any) -> None:
         """Check everything, and open nothing. `choices` are options that a spec cannot hold."""
         self.spec = spec
-        self._mask = pictures.PrivacyMask(spec.privacy) if spec.privacy else None
         source = source or open_camera_source(spec)
-        self.source = pictures.MaskedSource(source, self._mask) if self._mask else source
+        self.source = pictures.MaskedSource(source, spec.privacy) if spec.privacy else source
         self.name = check_name(self.source.name if spec.name is None else spec.name)
         self._options = spec.model_dump(include={"stages", "add", "plugins", "settings"}) | choices
         self.pipeline = Pipeline(self.source, camera=self.name, **self._options)
@@ -151,14 +146,13 @@ class Camera:
         if moment := pipeline.value(Moment):
             record["size"] = [moment.width, moment.height]
         if background := pipeline.value(Background):
-            record["background"] = pictures.to_jpeg(pictures.background(background, self._mask))
+            record["background"] = pictures.to_jpeg(pictures.background(background, self.spec.privacy))
         return record
 
     def failure(self) -> str | None:
         """What to say at the end of a file during which stages raised."""
-        counts = [
-            f"{name} failed {count} time{'s' * (count > 1)}" for name, count in self.pipeline.failures.items()
-        ]
+        failures = self.pipeline.failures.items()
+        counts = [f"{name} failed {count} time{'s' * (count > 1)}" for name, count in failures]
         return f"{self.name}: stage {', '.join(counts)}" if counts else None
 
     def _steps(self, host: Host) -> Generator[list[Message], None, None]:

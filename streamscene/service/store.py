@@ -34,9 +34,8 @@ class CameraStore:
         after = min((entry["seq"] for entry in entries.values()), default=journal.last_seq)
         events = journal.latest(self._camera, after, MAX_REPLAYED_EVENTS)
         if saved and (lost := journal.count_lost(after)):
-            events.append(
-                wire.notice("journal.gap", {"lost": lost}, self._camera) | {"seq": journal.last_seq}
-            )
+            gap = wire.notice("journal.gap", {"lost": lost}, self._camera)
+            events.append(gap | {"seq": journal.last_seq})
         return Recovery(stages=entries, events=events)
 
     def discard_state(self, stage: str, reason: str) -> None:

@@ -4,13 +4,13 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from streamscene.monitor.web.observer import CameraInfo
 from streamscene.monitor.web.settings import Web
 from streamscene.monitor.web.site_state import CheckpointSummary, SiteState
 from streamscene.pipeline.plugins import find_stages
 from streamscene.pipeline.stage import Stage
+from streamscene.service.camera import Camera
 from streamscene.service.control.client import State
 from streamscene.service.control.dispatcher import dispatch_requests
 from streamscene.service.hub import Hub
@@ -19,9 +19,6 @@ from streamscene.service.state.scratch import scratch_folder
 from streamscene.stages.flow import FlowStage
 from streamscene.stages.phases import PhasesStage
 from streamscene.values.messages import Message
-
-if TYPE_CHECKING:
-    from streamscene.service.camera import Camera
 
 LINGER_TICK_S = 0.1
 
@@ -49,7 +46,7 @@ def state_for_page(web: Web | None, state: State | None) -> Iterator[State | Non
 
 
 @contextmanager
-def serving_page(hub: Hub, web: Web | None, cameras: Iterable["Camera"]) -> Iterator[str | None]:
+def serving_page(hub: Hub, web: Web | None, cameras: Iterable[Camera]) -> Iterator[str | None]:
     """Serve the page, if it is asked for, and give its URL."""
     if web is None:
         yield None
@@ -63,12 +60,12 @@ def serving_page(hub: Hub, web: Web | None, cameras: Iterable["Camera"]) -> Iter
         yield url
 
 
-def camera_infos(cameras: Iterable["Camera"]) -> list[CameraInfo]:
+def camera_infos(cameras: Iterable[Camera]) -> list[CameraInfo]:
     installed = find_stages()  # A stage's old attachments are still shown once a camera no longer runs it.
     return [_camera_info(camera, installed) for camera in cameras]
 
 
-def _camera_info(camera: "Camera", installed: dict[str, type[Stage]]) -> CameraInfo:
+def _camera_info(camera: Camera, installed: dict[str, type[Stage]]) -> CameraInfo:
     attachments, folders = {}, {}
     for name, stage in (installed | {each.name: each.stage for each in camera.pipeline.wiring}).items():
         for kind, attachment in stage.attachments.items():

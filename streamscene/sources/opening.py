@@ -6,7 +6,7 @@ import stat
 from collections.abc import Iterable
 from pathlib import Path
 
-from streamscene.pipeline.plugins import find_sources
+from streamscene.pipeline.plugins import Files, find_sources
 from streamscene.sources.addresses import (
     DEVICE,
     INSECURE,
@@ -77,11 +77,7 @@ def open_source(
 
 
 def _named(
-    spec: str,
-    fps: float | None,
-    size: tuple[int, int] | None,
-    ask_server: bool,
-    plugins: Iterable[str | Path],
+    spec: str, fps: float | None, size: tuple[int, int] | None, ask_server: bool, plugins: Files
 ) -> Source:
     if not spec.strip() or "\0" in spec:
         raise StreamsceneError("a source must be a file, a URL or a camera device")
@@ -92,9 +88,8 @@ def _named(
             if (scheme := url["scheme"].lower()).removesuffix(INSECURE) not in PORTS:
                 return _from_plugin(scheme, spec.strip(), plugins)
             address = url_address(spec)
-            return (
-                LiveCamera(address) if address.shown.startswith("rtsp") else _http(address, fps, ask_server)
-            )
+            rtsp = address.shown.startswith("rtsp")
+            return LiveCamera(address) if rtsp else _http(address, fps, ask_server)
     try:
         status = Path(spec).stat()
     except OSError as error:
@@ -104,7 +99,7 @@ def _named(
     raise StreamsceneError(f"{missing_file_shown(spec)}: {problem}")
 
 
-def _from_plugin(scheme: str, url: str, plugins: Iterable[str | Path]) -> Source:
+def _from_plugin(scheme: str, url: str, plugins: Files) -> Source:
     known = find_sources(plugins)
     if scheme not in known:
         starts = ", ".join(f"{each}://" for each in (*PORTS, *known))

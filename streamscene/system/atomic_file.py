@@ -17,10 +17,9 @@ def atomic_write(path: Path, *, private: bool = False, backup: Path | None = Non
     """
     name = path.name if private else f"{path.name[:40]}.{os.urandom(8).hex()}"
     partial, existed = path.with_name(f".{name}.partial"), path.exists()
+    mode = 0o600 if private or existed else 0o666
     try:
-        os.close(
-            os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600 if private or existed else 0o666)
-        )
+        os.close(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, mode))
         yield partial
         _fsync(partial)
         if private:

@@ -1,5 +1,6 @@
 """The HOST:PORT parser."""
 
+from contextlib import suppress
 from ipaddress import ip_address
 from typing import NamedTuple, Self
 from urllib.parse import urlsplit
@@ -20,13 +21,11 @@ class HostPort(NamedTuple):
             text = f":{text}"
         elif text.count(":") > 1 and "[" not in text:
             text = f"[{text}]"
-        try:
+        with suppress(ValueError):
             parts = urlsplit(f"//{text}")
             host, port = parts.hostname or host, port if parts.port is None else parts.port
             if parts.netloc == text and parts.username is None and host and port is not None:
                 return cls(host, port)
-        except ValueError:
-            pass
         raise ValueError("not HOST:PORT")
 
     def without_alias(self) -> Self:

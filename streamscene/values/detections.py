@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from streamscene.values import conversion
+from streamscene.values.errors import StreamsceneError
 from streamscene.values.frame import bgr_of_scaled
 from streamscene.values.source import Moment
 
 if TYPE_CHECKING:
     import supervision
+
+CLASS_NAME = "class_name"
 
 
 @dataclass(slots=True)
@@ -67,11 +69,29 @@ class Detections:
         moment: Moment | None = None,
     ) -> "Detections":
         """A label is the class's entry in `names`, or else its `class_name`, or else its number."""
-        return cls(*conversion.from_supervision(found, names), moment)
+        boxes = np.array(found.xyxy, np.float64, order="C").reshape(-1, 4)
+        scores = np.ones(len(boxes)) if found.confidence is None else np.array(found.confidence, np.float64)
+        labels: list[str | None] | None = None
+        if names is not None and found.class_id is not None:
+            labels = [names[int(number)] for number in found.class_id]
+        elif (given := found.data.get(CLASS_NAME, found.class_id)) is not None:
+            labels = [str(label) or None for label in given]
+        return cls(boxes, scores, labels, moment)
 
     def to_supervision(self, names: Sequence[str] | None = None) -> "supervision.Detections":
         """`class_id` is a label's place in `names` (-1 if none), or else among these labels, sorted."""
-        return conversion.to_supervision(self.boxes, self.scores, self.labels, names)
+        try:
+            import supervision
+        except ImportError:
+            raise StreamsceneError("this needs supervision: pip install 'streamscene[supervision]'") from None
+        texts = [label or "" for label in ([None] * len(self) if self.labels is None else self.labels)]
+        numbers = {name: number for number, name in enumerate(sorted(set(texts)) if names is None else names)}
+        return supervision.Detections(
+            xyxy=self.boxes.copy(),
+            confidence=self.scores.copy(),
+            class_id=np.array([numbers.get(text, -1) for text in texts], int),
+            data={CLASS_NAME: np.array(texts, str)},
+        )
 
 
 class Background:

@@ -40,9 +40,8 @@ class Frame:
     @classmethod
     def from_bgr(cls, image: Pixels) -> "Frame":
         """From (height, width, 3)."""
-        luma, v, u = (
-            np.asarray(plane, np.uint8) for plane in cv2.split(cv2.cvtColor(image, cv2.COLOR_BGR2YCrCb))
-        )
+        planes = cv2.split(cv2.cvtColor(image, cv2.COLOR_BGR2YCrCb))
+        luma, v, u = (np.asarray(plane, np.uint8) for plane in planes)
         return cls(luma, (u, v), lambda: image, full_range=True)
 
     @classmethod
@@ -98,12 +97,8 @@ def _resize(plane: Pixels, small: Pixels) -> Pixels:
         small[:] = plane[step // 2 :: step, step // 2 :: step]
     else:
         picks = len(plane) > height and len(plane) // 2 != height
-        cv2.resize(
-            plane,
-            (width, height),
-            small,
-            interpolation=cv2.INTER_NEAREST_EXACT if picks else cv2.INTER_LINEAR,
-        )
+        interpolation = cv2.INTER_NEAREST_EXACT if picks else cv2.INTER_LINEAR
+        cv2.resize(plane, (width, height), small, interpolation=interpolation)
     return small
 
 

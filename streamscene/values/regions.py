@@ -28,9 +28,8 @@ class Regions:
     def at(self, x: float, y: float) -> int:
         """The region that holds a point, or 0."""
         height, width = self.labels.shape
-        return int(
-            self.labels[min(max(int(y * height), 0), height - 1), min(max(int(x * width), 0), width - 1)]
-        )
+        row, column = min(max(int(y * height), 0), height - 1), min(max(int(x * width), 0), width - 1)
+        return int(self.labels[row, column])
 
     def outlines(self, numbers: Collection[int]) -> list[NDArray[np.float64]]:
         """(k, 2) rings around these regions taken together and around their holes, the largest first.

@@ -44,12 +44,8 @@ class WorkerActor:
         ):
             hub.curve_serverkey = hub_key
             hub.curve_publickey, hub.curve_secretkey = self._public, self._secret
-            hub.routing_id, hub.linger, hub.sndhwm, hub.ipv6 = (
-                self._public,
-                0,
-                MAX_QUEUED_FRAMES,
-                "[" in endpoint,
-            )
+            hub.routing_id, hub.ipv6 = self._public, "[" in endpoint
+            hub.linger, hub.sndhwm = 0, MAX_QUEUED_FRAMES
             hub.reconnect_ivl = -1  # A second connection would go on after a hole in the bytes.
             hub.connect(endpoint)
             try:
@@ -62,12 +58,11 @@ class WorkerActor:
             try:
                 await worker.open()
                 async with asyncio.TaskGroup() as group:
-                    jobs = (
-                        _to_worker(hub, worker),
-                        _from_worker(worker, chunks),
-                        _to_hub(chunks, hub, worker, delay_s),
-                    )
-                    tasks = [group.create_task(job) for job in jobs]
+                    tasks = [
+                        group.create_task(_to_worker(hub, worker)),
+                        group.create_task(_from_worker(worker, chunks)),
+                        group.create_task(_to_hub(chunks, hub, worker, delay_s)),
+                    ]
                     await disconnects.recv_multipart()
                     for task in tasks:
                         task.cancel()

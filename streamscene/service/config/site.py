@@ -131,15 +131,9 @@ def _camera(
     running = {each.name: each.stage.Config for each in chosen}
     used.update(running)
     for stage in own_settings.keys() - set(running):
-        raise StreamsceneError(
-            f"{key_path}.{stage}: no such stage runs here; choose from {', '.join(running)}"
-        )
-    own, shared = (
-        _dotted(
-            {stage: _resolve_paths(model, tables.get(stage, {}), folder) for stage, model in running.items()}
-        )
-        for tables in (own_settings, shared_settings)
-    )
+        choices = ", ".join(running)
+        raise StreamsceneError(f"{key_path}.{stage}: no such stage runs here; choose from {choices}")
+    own, shared = _dotted(own_settings, running, folder), _dotted(shared_settings, running, folder)
     try:
         return Camera(CameraSpec(**values, settings=shared | own), source)
     except SettingError as error:
@@ -165,10 +159,9 @@ def _web(table: dict[str, Any] | None, folder: Path) -> Web | None:
     if table is None:
         return None
     given = validated(WebTable, table, "web")
+    token_file = _path(folder, given.token_file) if given.token_file else None
     with _prefixed("web"):
-        return Web.at(
-            given.address, _path(folder, given.token_file) if given.token_file else None, given.hosts
-        )
+        return Web.at(given.address, token_file, given.hosts)
 
 
 def _load(path: Path) -> dict[str, Any]:
@@ -204,7 +197,8 @@ def _resolve_paths(model: type[Config], settings: dict[str, Any], folder: Path) 
     }
 
 
-def _dotted(settings: dict[str, dict[str, Any]]) -> dict[str, Any]:
+def _dotted(tables: dict[str, Any], running: dict[str, type[Config]], folder: Path) -> dict[str, Any]:
+    settings = {name: _resolve_paths(model, tables.get(name, {}), folder) for name, model in running.items()}
     flat = {f"{stage}.{key}": value for stage, keys in settings.items() for key, value in keys.items()}
     # TOML's dates and times become text, which can be sent to a worker and which pydantic reads back.
     plain: dict[str, Any] = to_jsonable_python(flat)

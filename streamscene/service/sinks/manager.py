@@ -89,11 +89,8 @@ class SinkManager:
     def apply(self, plans: Iterable[SinkPlan]) -> None:
         """Run these from now on. Those that are running as they are go on undisturbed."""
         wanted = {plan.name: plan for plan in plans}
-        stale = [
-            name
-            for name, (plan, _) in self._running.items()
-            if not (name in wanted and wanted[name].same_as(plan))
-        ]
+        running = self._running.items()
+        stale = [name for name, (plan, _) in running if not (name in wanted and wanted[name].same_as(plan))]
         _stop([self._running.pop(name)[1] for name in stale])
         for name, plan in wanted.items():
             if name not in self._running:

@@ -152,8 +152,7 @@ class SinkWorker:
         too_soon = throttled and time.monotonic() < self._save_at
         if self._path and seq != self._saved_offset and not too_soon:
             self._save_at = time.monotonic() + SAVE_PERIOD_S
+            record = {"v": FORMAT, "journal": self._journal.id, "seq": seq}
             with suppress(OSError):
-                write_private(
-                    self._path, json.dumps({"v": FORMAT, "journal": self._journal.id, "seq": seq}).encode()
-                )
+                write_private(self._path, json.dumps(record).encode())
                 self._saved_offset = seq

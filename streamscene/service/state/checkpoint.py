@@ -82,10 +82,8 @@ class CheckpointFile:
         remasked = "background" in record and changes.get("privacy", record["privacy"]) != record["privacy"]
         if remasked:
             del record["background"]
-        merged = (
-            record | changes | CheckpointData(stages=record["stages"] | changes["stages"], wall=time.time())
-        )
-        content = _HEADER.pack(_MAGIC, FORMAT) + wire.pack(merged)
+        record |= changes | CheckpointData(stages=record["stages"] | changes["stages"], wall=time.time())
+        content = _HEADER.pack(_MAGIC, FORMAT) + wire.pack(record)
         for _ in range(2 if remasked else 1):  # The copy before this one holds the old background too.
             write_private(self._path, content + _checksum(content), backup=self._previous)
 

@@ -114,9 +114,8 @@ class CameraSupervisor:
             if self._stop.is_set():
                 await transport.close()
                 return
-            self.worker = worker = WorkerHandle(
-                self.name, self._next_spec(spec), self._hub, self._send, self._scheduler.record_cost
-            )
+            spec, record_cost = self._next_spec(spec), self._scheduler.record_cost
+            self.worker = worker = WorkerHandle(self.name, spec, self._hub, self._send, record_cost)
             try:
                 self.error = await worker.run(transport)
             finally:

@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from streamscene.service.config.site import Site, read_config
-from streamscene.service.control import offline
-from streamscene.service.control.dispatcher import dispatch_requests, refuse_reload
+from streamscene.service.control.dispatcher import commit, dispatch_requests, dry_run, refuse_reload
 from streamscene.service.hub import Hub
 from streamscene.service.state.requests import Action, Reply
 from streamscene.service.web import camera_infos
@@ -73,8 +72,8 @@ class Supervisor:
             await asyncio.sleep(TICK_S)
         async with self._locks[name]:
             plugins = self._cameras[name].spec.plugins if name in self._cameras else ()
-            outcome = await asyncio.to_thread(offline.dry_run, self._hub, action, plugins)
-            self._output(offline.commit(self._hub, name, *outcome))
+            outcome = await asyncio.to_thread(dry_run, self._hub, action, plugins)
+            self._output(commit(self._hub, name, *outcome))
 
     async def _reload(self, path: Path) -> None:
         """Read the configuration again. If any of it is wrong, nothing changes."""
@@ -92,8 +91,7 @@ class Supervisor:
         log.info("Reloaded %s.", site.path)
 
     async def _apply(self, site: Site) -> None:
-        wanted = {camera.name: camera for camera in site.cameras}
-        specs = {name: camera.spec for name, camera in wanted.items()}
+        specs = {camera.name: camera.spec for camera in site.cameras}
         stale = [each for name, each in self._cameras.items() if specs.get(name) != each.spec]
         await asyncio.gather(*(each.stop() for each in stale))
         for each in stale:
@@ -101,10 +99,10 @@ class Supervisor:
             if self._hub.publisher:
                 self._hub.publisher.forget(each.name)
         self._hub.observer.set_cameras(camera_infos(site.cameras))
-        for name, camera in wanted.items():
-            if name not in self._cameras:
-                lock = self._locks[name]
-                self._cameras[name] = CameraSupervisor(camera, self._commits, self._scheduler, lock)
+        for camera in site.cameras:
+            if camera.name not in self._cameras:
+                lock = self._locks[camera.name]
+                self._cameras[camera.name] = CameraSupervisor(camera, self._commits, self._scheduler, lock)
 
     async def _apply_retention(self) -> bool:
         """Several batches, since one a tick is less than a large site adds. True if more is due."""

@@ -20,9 +20,8 @@ class PacketRecorder:
 
     def __init__(self, stream: VideoStream, stamped: bool = True) -> None:
         self._stream = stream
-        self._unit_s = (
-            float(stream.time_base or 0) if stamped and stream.container.format.name != "avi" else 0
-        )
+        has_pts = stamped and stream.container.format.name != "avi"
+        self._unit_s = float(stream.time_base or 0) if has_pts else 0
         self._pending: list[tuple[bytes, bool, float | None]] = []
         self._encoding: Encoding | None = None
 

@@ -141,9 +141,8 @@ class Reader(Thread):
         """The parser can be switched only before opening, and the codec is known only after."""
         if self._own_framing:
             container = connect(self._address, long_open=long_timeout, fflags="+noparse+nofillin")
-            if any(
-                each.codec_context and each.codec_context.name in SYNTAXES for each in container.streams.video
-            ):
+            codecs = (each.codec_context for each in container.streams.video)
+            if any(codec and codec.name in SYNTAXES for codec in codecs):
                 return container
             container.close()
             self._own_framing = False
@@ -152,11 +151,8 @@ class Reader(Thread):
     def _read_stream(self, container: InputContainer, stream: VideoStream) -> None:
         kind = container.format.name
         stamped = kind not in UNSTAMPED
-        pictures, stamps, schedule = (
-            SampleMaker(),
-            TimestampReader(stream),
-            Schedule() if kind in SEGMENTED else None,
-        )
+        pictures, stamps = SampleMaker(), TimestampReader(stream)
+        schedule = Schedule() if kind in SEGMENTED else None
         throttle = DecodeThrottle(float(stream.time_base or 0), frame_interval_s(stream))
         self._timeline.clock.reset_origin()
         recorder = PacketRecorder(stream, stamped) if self._packets else None
@@ -165,9 +161,8 @@ class Reader(Thread):
             if self._up_since is None:
                 self._up_since, skipped = monotonic(), 0
                 self._queue.put(Link(True, "connected"))
-            number, time = self._timeline.stamp_frame(
-                stamps.of(picture) if stamped else None, skipped, skipped_s
-            )
+            stamp = stamps.of(picture) if stamped else None
+            number, time = self._timeline.stamp_frame(stamp, skipped, skipped_s)
             if schedule:  # Segments come all at once, and only their last frames would be kept.
                 self.stop.wait(schedule.wait_s(time))
             if recorder and self._packets:

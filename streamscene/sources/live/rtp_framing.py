@@ -49,7 +49,7 @@ class Depacketiser:
 
     def feed(self, piece: bytes, pts: int | None) -> Iterator["av.Packet[Any]"]:
         """Take a payload as FFmpeg unpacks it, with a start code before each unit."""
-        heads = self._heads(piece)
+        heads = [unit[:3] for unit in piece.split(START)[1:] if unit]
         starts = bool(heads) and piece.find(START, 0, 4) >= 0
         if starts and self._opens_frame(heads[0]):
             self._right += self._guessed
@@ -63,9 +63,6 @@ class Depacketiser:
             self._guessed = True
             if self._right >= self._trial:
                 yield self._frame()
-
-    def _heads(self, piece: bytes) -> list[bytes]:
-        return [unit[:3] for unit in piece.split(START)[1:] if unit]
 
     def _opens_frame(self, head: bytes) -> bool:
         kind, at = self._syntax.type_of(head[0]), self._syntax.header_bytes

@@ -87,9 +87,8 @@ class Actor:
         effort = np.clip(effort, -before, route.effort_m[-1] + after)
         if len(self.bodies) == 1:
             return np.column_stack((*route.poses_at(effort, self.aside_m), stride))[None]
-        return np.array(
-            [np.column_stack((*pose, stride)) for pose in self._towing(route.distance_at(effort))]
-        )
+        towing = self._towing(route.distance_at(effort))
+        return np.array([np.column_stack((*pose, stride)) for pose in towing])
 
     def placements(self, poses: Floats) -> Floats:
         """From (t, 4) poses of a body to (t, 4, 5) matrices that take its mesh's points into the world."""

@@ -66,10 +66,8 @@ def _facade(sketch: Sketch, house: _House, wall: Floats, normal: Floats) -> None
     bays = round(width / _BAY_M)
     for bay in range(bays):
         x = (bay + 0.5) * width / bays
-        panes = [(0.85, 0.1 if bay == 1 else 0.6, 2.4)]
-        panes += [
-            (0.5, _STOREY_M * floor + 0.8, _STOREY_M * floor + 2.4) for floor in range(1, house.storeys)
-        ]
+        upper = [(0.5, _STOREY_M * floor + 0.8, _STOREY_M * floor + 2.4) for floor in range(1, house.storeys)]
+        panes = [(0.85, 0.1 if bay == 1 else 0.6, 2.4), *upper]
         for half, low, high in panes:
             sketch.polygon(part(x - half - 0.1, x + half + 0.1, low - 0.12, high + 0.1), _FRAME * lit)
             sketch.polygon(part(x - half, x + half, low, high), _GLASS)
@@ -94,7 +92,6 @@ def _roof(sketch: Sketch, eaves: Floats) -> None:
         normal = np.cross(slope[1] - slope[0], slope[3] - slope[0])
         slate = bgr("66707e") * light(normal / np.linalg.norm(normal))
         for course in range(10):
-            sketch.polygon(
-                patch(slope, 0, 1, course / 10, (course + 1) / 10), slate * (1 - course % 2 * 0.08)
-            )
+            tiles = patch(slope, 0, 1, course / 10, (course + 1) / 10)
+            sketch.polygon(tiles, slate * (1 - course % 2 * 0.08))
     sketch.polygon(ridge, bgr("8a929c"))

@@ -251,9 +251,8 @@ def _cabin(shape: Builder, base: Floats, top: Floats, roof: Paint, windows: int)
     for end in (0, 4):
         _window(shape, sides[end], 0.01, 0.99)
         for index in range(windows):
-            shape.face(
-                patch(sides[end + 2], (index + 0.05) / windows, (index + 0.95) / windows, 0.08, 0.9), GLASS
-            )
+            left, right = (index + 0.05) / windows, (index + 0.95) / windows
+            shape.face(patch(sides[end + 2], left, right, 0.08, 0.9), GLASS)
 
 
 def _window(shape: Builder, side: Floats, left: float, right: float) -> None:

@@ -86,9 +86,8 @@ def drive(
     """`obstacle_m` is, for each tick from `tick`, the point to stop at. After it the road is empty."""
     obstacles = iter(obstacle_m.tolist())
     distance, end = span_m
-    speed = min(
-        float(np.interp(distance, *limit)), driver.safe_speed(next(obstacles, math.inf) - distance, 0)
-    )
+    safe = driver.safe_speed(next(obstacles, math.inf) - distance, 0)
+    speed = min(float(np.interp(distance, *limit)), safe)
     rows = [(distance, speed)]
     while distance < end:
         after = driver.safe_speed(next(obstacles, math.inf) - distance, speed)

@@ -94,5 +94,4 @@ def _weathered(picture: Pixels, view: Projection, rng: np.random.Generator) -> P
     seen = cv2.warpPerspective(stains, to_picture, (view.width, view.height), borderMode=cv2.BORDER_REFLECT)
     green = picture[..., 1].astype(np.float32) - np.maximum(picture[..., 0], picture[..., 2])
     gain = 1 + seen * (1 + np.clip(green / 25, 0, 1.6))
-    weathered: Pixels = np.clip(picture * gain[..., None], 0, 255).astype(np.uint8)
-    return weathered
+    return np.asarray(np.clip(picture * gain[..., None], 0, 255), np.uint8)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamscene.sources.synthetic.painter import painter
-from streamscene.sources.synthetic.projected_actor import ProjectedActor
+from streamscene.sources.synthetic.placed import ProjectedActor
 from streamscene.sources.synthetic.roads import WRONG_WAY
 from streamscene.sources.synthetic.traffic import Timetable, actors
 from streamscene.sources.synthetic.truth import Passage, Truth

@@ -42,8 +42,7 @@ def ring(z: float, rear: float, front: float, half_width: float, bevel: float, y
 def patch(quad: Floats, left: float, right: float, low: float, high: float) -> Floats:
     """A part of a four-sided face, in shares of its width and height."""
     u, v = np.array([[left, right, right, left], [low, low, high, high]])[..., None]
-    part: Floats = (1 - v) * ((1 - u) * quad[0] + u * quad[1]) + v * ((1 - u) * quad[3] + u * quad[2])
-    return part
+    return np.asarray((1 - v) * ((1 - u) * quad[0] + u * quad[1]) + v * ((1 - u) * quad[3] + u * quad[2]))
 
 
 class Builder:

@@ -87,9 +87,8 @@ class Night:
     def _add_beam(self, beams: Pixels, placed: Placed) -> None:
         actor, (x, y, heading, _) = placed.actor, placed.poses[0].tolist()
         (length, width), cos, sin = _BEAM_M, math.cos(heading), math.sin(heading)
-        to_world = np.array([[cos, -sin, x], [sin, cos, y], [0, 0, 1]]) @ np.array(
-            [[length, 0, actor.overhang_m[0]], [0, width, -width / 2], [0, 0, 1]]
-        )
+        to_body = np.array([[length, 0, actor.overhang_m[0]], [0, width, -width / 2], [0, 0, 1]])
+        to_world = np.array([[cos, -sin, x], [sin, cos, y], [0, 0, 1]]) @ to_body
         corners = (slab(0, 0, 1, 1, 1) @ to_world.T)[:, :2].clip((-np.inf, -END_M), (END_M, np.inf))
         pixels = self._view.project(slab(*corners.min(axis=0), *corners.max(axis=0)))
         pixels = pixels.clip(0, beams.shape[::-1])

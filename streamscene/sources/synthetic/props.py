@@ -27,10 +27,9 @@ class Prop(NamedTuple):
 
 def props(view: Projection, shadows: Sketch) -> list[Prop]:
     """From back to front. Their shadows are drawn on the sketch."""
-    green, lime, rust = (
-        partial(_tree, dark=bgr(dark), bright=bgr(bright))
-        for dark, bright in (("1c4424", "7fb548"), ("2f5522", "b7cf56"), ("6e2f1a", "f0a23c"))
-    )
+    green = partial(_tree, dark=bgr("1c4424"), bright=bgr("7fb548"))
+    lime = partial(_tree, dark=bgr("2f5522"), bright=bgr("b7cf56"))
+    rust = partial(_tree, dark=bgr("6e2f1a"), bright=bgr("f0a23c"))
     plan: list[tuple[Callable[[Sketch, Sketch, Floats, float], None], float, float, float]] = [
         *((_lamp, x, y, _LAMP_HEIGHT_M) for x, y in _LAMP_FEET),
         (_signpost, -4.7, -4.7, 3.0),
@@ -74,9 +73,8 @@ def _lamp(sketch: Sketch, shadows: Sketch, foot: Floats, height: float) -> None:
 
 def _signpost(sketch: Sketch, shadows: Sketch, foot: Floats, height: float) -> None:
     def board(x1: float, x2: float, z1: float, z2: float) -> Floats:
-        return np.array(
-            [foot + np.array([x, 0, height + z]) for x, z in ((x1, z1), (x2, z1), (x2, z2), (x1, z2))]
-        )
+        corners = (x1, z1), (x2, z1), (x2, z2), (x1, z2)
+        return np.array([foot + np.array([x, 0, height + z]) for x, z in corners])
 
     _pole(sketch, shadows, foot, height, bgr("7d858a"), 0.1)
     white = bgr("f4f6f4")
@@ -107,5 +105,4 @@ def _tree(sketch: Sketch, shadows: Sketch, foot: Floats, height: float, dark: Fl
 
 def _directions(rng: np.random.Generator, count: int) -> Floats:
     vectors = rng.normal(size=(count, 3))
-    unit: Floats = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
-    return unit
+    return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))

@@ -61,5 +61,4 @@ def _beyond(poses: Floats, half: Floats, others: Floats, other_half: Floats) -> 
     along, across = np.abs(np.cos(turn)), np.abs(np.sin(turn))
     ahead = np.abs(dx * cos + dy * sin) > half[0] + other_half[0] * along + other_half[1] * across
     aside = np.abs(dy * cos - dx * sin) > half[1] + other_half[0] * across + other_half[1] * along
-    beyond: NDArray[np.bool_] = ahead | aside
-    return beyond
+    return np.asarray(ahead | aside)

@@ -80,8 +80,7 @@ class Route(NamedTuple):
 
 def _excess(values: Floats, marks: Floats) -> Floats:
     """How far each value lies before the first mark (negative) or after the last."""
-    excess: Floats = values - np.clip(values, marks[0], marks[-1])
-    return excess
+    return np.asarray(values - np.clip(values, marks[0], marks[-1]))
 
 
 @cache
@@ -102,10 +101,7 @@ def routes() -> dict[str, Route]:
         ("walk-past-shops", 0.06, foot, [(far, 5.7), (-far, 5.7)]),
         (WRONG_WAY, 0.0, {"car": 1.0}, [(far, -a), (-far, -a)]),
     ]
-    return {
-        name: Route(name, share, kinds, corners[0], *_course(corners))
-        for name, share, kinds, corners in plans
-    }
+    return {name: Route(name, share, kinds, line[0], *_course(line)) for name, share, kinds, line in plans}
 
 
 def _course(corners: Sequence[tuple[float, float]]) -> tuple[Floats, Floats, Floats]:
@@ -122,11 +118,8 @@ def _course(corners: Sequence[tuple[float, float]]) -> tuple[Floats, Floats, Flo
     seen = np.flatnonzero(((pixels > 0) & (pixels < FULL_SIZE)).all(axis=1))
     run_up = round(_RUN_UP_M / _STEP_M)
     kept = slice(seen[0] - run_up, seen[-1] + run_up)
-    return (
-        distance[kept] - distance[kept][0],
-        effort[kept] - effort[kept][0],
-        np.array([x, y, heading])[:, kept],
-    )
+    distance, effort = distance[kept], effort[kept]
+    return distance - distance[0], effort - effort[0], np.array([x, y, heading])[:, kept]
 
 
 def _smooth(values: Floats, width_m: float) -> Floats:

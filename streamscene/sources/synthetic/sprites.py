@@ -93,8 +93,7 @@ def fixed(points: Floats) -> NDArray[np.int32]:
 
 def light(normals: Floats) -> Floats:
     """(..., 3): how much of each colour channel a surface shows."""
-    lit: Floats = _SKY_LIGHT + np.maximum(normals @ SUN, 0)[..., None] * _SUN_LIGHT
-    return lit
+    return np.asarray(_SKY_LIGHT + np.maximum(normals @ SUN, 0)[..., None] * _SUN_LIGHT)
 
 
 def shaded(view: Projection, solids: Sequence[Solid], *, cropped: bool = False) -> Sprite:

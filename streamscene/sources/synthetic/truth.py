@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 
 from streamscene.sources.synthetic.depth import intersecting
 from streamscene.sources.synthetic.painter import OPAQUE, painter
-from streamscene.sources.synthetic.placed import Placed, painting_order
-from streamscene.sources.synthetic.projected_actor import ProjectedActor
+from streamscene.sources.synthetic.placed import Placed, ProjectedActor, painting_order
 from streamscene.sources.synthetic.roads import WRONG_WAY
 from streamscene.sources.synthetic.view import Floats
 from streamscene.values.detections import Detections

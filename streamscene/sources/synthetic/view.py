@@ -34,9 +34,8 @@ class Projection(NamedTuple):
 
     def scaled(self, factor: float) -> "Projection":
         matrix = self.matrix * [[factor], [factor], [1]]
-        return Projection(
-            round(self.width * factor), round(self.height * factor), matrix, self.focal_px * factor
-        )
+        width, height = round(self.width * factor), round(self.height * factor)
+        return Projection(width, height, matrix, self.focal_px * factor)
 
     def project(self, points: ArrayLike) -> Floats:
         """From (..., 3) metres to (..., 2) pixels."""
@@ -49,5 +48,4 @@ class Projection(NamedTuple):
 
 def cast(points: Floats) -> Floats:
     """Where the shadows of (..., 3) points fall on the ground."""
-    fallen: Floats = points - points[..., 2:] * (SUN / SUN[2])
-    return fallen
+    return np.asarray(points - points[..., 2:] * (SUN / SUN[2]))

@@ -105,9 +105,8 @@ class WithDetections(SourceWrapper):
                     item = Sample(item.moment, (*item.values, self._boxes.at(frame)))
                 yield item
         if self._boxes.length > frame + 1:
-            log.warning(
-                "%s has boxes for %d frames, its video only %d", self._path, self._boxes.length, frame + 1
-            )
+            text = "%s has boxes for %d frames, its video only %d"
+            log.warning(text, self._path, self._boxes.length, frame + 1)
 
 
 def _columns(table: TextTable, words: dict[str, int]) -> list[Column]:
@@ -117,10 +116,7 @@ def _columns(table: TextTable, words: dict[str, int]) -> list[Column]:
         found = {name: index for name, index in POSITIONS.items() if index < table.width}
     if missing := [name for name in POSITIONS if name not in found and name != "score"]:
         raise table.error(f"found no {missing[0]}: rows must be frame,id,left,top,width,height,score")
-    return [
-        Column(name, index, name == "frame", words if name == "label" else None)
-        for name, index in found.items()
-    ]
+    return [Column(key, at, key == "frame", words if key == "label" else None) for key, at in found.items()]
 
 
 def _label(word: str) -> str | None:

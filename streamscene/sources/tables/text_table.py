@@ -78,9 +78,8 @@ class TextTable:
 
     def read(self, columns: Sequence[Column]) -> list[NDArray[np.float64]]:
         """One array for each column. NumPy parses the clean blocks, and only the others go row by row."""
-        decimal = _decimal_mark(
-            [row[each.at] for row in self._sample for each in columns if each.at < len(row)]
-        )
+        cells = [row[each.at] for row in self._sample for each in columns if each.at < len(row)]
+        decimal = _decimal_mark(cells)
         parts: list[list[NDArray[np.float64]]] = [[] for _ in columns]
         with self._open() as file:
             line = 1 + sum(1 for _ in islice(file, self._skip))

@@ -101,10 +101,8 @@ def _by_track(
     first = np.append(True, (frames[1:] != frames[:-1]) | (ids[1:] != ids[:-1]))
     clashes = np.flatnonzero(~first[1:] & ((x[1:] != x[:-1]) | (y[1:] != y[:-1])))
     if len(clashes):
-        at = clashes[0]
-        raise table.error(
-            f"id {ids[at]:.0f} is in two places in frame {frames[at]:.0f}: give each its own id"
-        )
+        track, frame = ids[clashes[0]], frames[clashes[0]]
+        raise table.error(f"id {track:.0f} is in two places in frame {frame:.0f}: give each its own id")
     points = np.column_stack((x[first], y[first]))
     del x, y
     return frames[first].astype(np.int64), ids[first].astype(np.int64), points

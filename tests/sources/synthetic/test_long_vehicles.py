@@ -9,7 +9,7 @@ from streamscene.sources.synthetic import Junction
 from streamscene.sources.synthetic.actor import LONG_KINDS
 from streamscene.sources.synthetic.figures import BODY
 from streamscene.sources.synthetic.painter import painter
-from streamscene.sources.synthetic.projected_actor import ProjectedActor
+from streamscene.sources.synthetic.placed import ProjectedActor
 from streamscene.sources.synthetic.traffic import Timetable, actors
 from streamscene.sources.synthetic.view import Projection
 
