@@ -140,10 +140,8 @@ class Journal:
                     if (through := self._backlog[0].seq - 1) > self._written_seq:
                         self._db.execute("INSERT INTO gaps VALUES (?, ?)", (self._written_seq, through))
                     self._db.executemany("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?)", self._backlog)
-                    self._db.execute(
-                        "UPDATE journal SET last_seq = ?, bytes = bytes + ?",
-                        (self.last_seq, sum(row.size for row in self._backlog)),
-                    )
+                    totals = self.last_seq, sum(row.size for row in self._backlog)
+                    self._db.execute("UPDATE journal SET last_seq = ?, bytes = bytes + ?", totals)
             except sqlite3.Error as error:
                 if not self.problem:
                     log.error("The journal cannot be written (%s): events wait in memory.", error)
@@ -187,9 +185,8 @@ class Journal:
                 break
             events += (wire.unpack(body) for _, body in rows)
             below = rows[-1][0]
-        return events[::-1] + [
-            wire.unpack(row.body) for row in waiting if row.seq > after and row.camera == camera
-        ]
+        unwritten = [wire.unpack(row.body) for row in waiting if row.seq > after and row.camera == camera]
+        return events[::-1] + unwritten
 
     def count_lost(self, after: int) -> int:
         """How many numbers above this one went to events that a full disk kept from being written."""

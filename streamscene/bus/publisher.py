@@ -100,10 +100,9 @@ class Publisher:
         """Send a last heartbeat, and linger while subscribers replay what they missed."""
         with self._lock:
             self._send_heartbeat()
-        self._requested_at = closed_at = time.monotonic()
-        while self._has_subscribers and time.monotonic() < min(
-            self._requested_at + LINGER_IDLE_S, closed_at + MAX_LINGER_S
-        ):
+        self._requested_at = time.monotonic()
+        deadline = self._requested_at + MAX_LINGER_S
+        while self._has_subscribers and time.monotonic() < min(self._requested_at + LINGER_IDLE_S, deadline):
             time.sleep(POLL_MS / 1e3)
         self._stop.set()
         self._thread.join()

@@ -179,9 +179,8 @@ class Subscriber:
             self._close_replay()
         if not self._request and (next_request := self._client.next_request()):
             self._replay_port = self._client.replay_port
-            self._replay = self._replay or self._connect(
-                zmq.REQ, self._address._replace(port=self._replay_port)
-            )
+            address = self._address._replace(port=self._replay_port)
+            self._replay = self._replay or self._connect(zmq.REQ, address)
             self._replay.send(wire.pack(next_request))
             self._request, self._requested_at = next_request, time.monotonic()
 
@@ -202,12 +201,9 @@ class Subscriber:
         return socket
 
     def _decode(self, body: bytes) -> Any:
-        try:
-            value = wire.unpack(body)
-            if value["v"] == WIRE_VERSION:
+        with suppress(ValueError, TypeError, KeyError):
+            if (value := wire.unpack(body))["v"] == WIRE_VERSION:
                 return value
-        except (ValueError, TypeError, KeyError):
-            pass
         raise StreamsceneError(
             f"{self._address} does not speak version {WIRE_VERSION} of streamscene's format"
         )

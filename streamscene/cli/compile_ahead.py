@@ -9,8 +9,7 @@ from streamscene.values.errors import StreamsceneError
 
 def compile_ahead(
     install: Annotated[
-        bool,
-        Option("--install", help="Keep them in the installation, for all users and for other machines."),
+        bool, Option("--install", help="Keep them in the installation, for all users and for other machines.")
     ] = False,
 ) -> None:
     """Compile the kernels now, so that no camera waits for that."""

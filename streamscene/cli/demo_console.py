@@ -78,9 +78,8 @@ class DemoConsole(Progress):
         if kind == "flow.died" and data["merged_into"] is not None:
             return Text(f"Flow {data['flow']} turns out to be part of flow {data['merged_into']}.")
         if kind == "flow.died":
-            return Text(
-                f"Flow {data['flow']} is out of use after {counted(data['count'], 'track')}.", "yellow"
-            )
+            tracks = counted(data["count"], "track")
+            return Text(f"Flow {data['flow']} is out of use after {tracks}.", "yellow")
         if kind == "flow.anomaly":
             return Text(f"Alert: track {data['track']} {data['text']}.", "bold red")
         return None
@@ -92,9 +91,8 @@ class DemoConsole(Progress):
         table = Table("flow", "runs", "passed", "share of traffic", box=None, header_style="dim")
         table.columns[0].justify = table.columns[2].justify = "right"
         for flow in flows:
-            share = Text.assemble(
-                f"{flow['share']:4.0%} ", ("▇" * math.ceil(SHARE_CELLS * flow["share"]), "green")
-            )
+            bar = "▇" * math.ceil(SHARE_CELLS * flow["share"])
+            share = Text.assemble(f"{flow['share']:4.0%} ", (bar, "green"))
             table.add_row(str(flow["id"]), self._describe_path(flow["path"]), str(flow["count"]), share)
         return table
 

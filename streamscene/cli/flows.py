@@ -3,7 +3,7 @@
 import sys
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
@@ -112,19 +112,19 @@ def name(
     site: Site = None,
 ) -> None:
     """Name a flow. The name stays through merges and restarts."""
-    _act(_one(folder, site, camera), "name", flow=flow, name=name)
+    _show(_one(folder, site, camera).after("name", flow=flow, name=name))
 
 
 @app.command()
 def forbid(flow: Flow, camera: Camera = None, folder: Folder = None, site: Site = None) -> None:
     """Raise an alert for every track that takes a flow."""
-    _act(_one(folder, site, camera), "forbid", flow=flow)
+    _show(_one(folder, site, camera).after("forbid", flow=flow))
 
 
 @app.command()
 def allow(flow: Flow, camera: Camera = None, folder: Folder = None, site: Site = None) -> None:
     """Make a forbidden flow an ordinary one again."""
-    _act(_one(folder, site, camera), "allow", flow=flow)
+    _show(_one(folder, site, camera).after("allow", flow=flow))
 
 
 @app.command()
@@ -141,7 +141,7 @@ def relearn(
         if not sys.stdin.isatty():
             raise StreamsceneError(f"{loss}: add --yes to go ahead")
         typer.confirm(f"{loss}. Go ahead?", abort=True)
-    _act(learned, "relearn")
+    _show(learned.after("relearn"))
 
 
 def _all(folder: Path | None, site: Path | None, camera: str | None) -> list["SavedFlows"]:
@@ -157,10 +157,6 @@ def _one(folder: Path | None, site: Path | None, camera: str | None) -> "SavedFl
     if len(found) > 1:
         raise StreamsceneError(f"choose one with --camera: {', '.join(each.camera for each in found)}")
     return found[0]
-
-
-def _act(learned: "SavedFlows", action: str, **arguments: Any) -> None:
-    _show(learned.after(action, **arguments))
 
 
 def _show(learned: "SavedFlows") -> None:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from streamscene.cli.options import SECURITY
+from streamscene.cli.options import SECURITY, option
 from streamscene.cli.signals import Signals
 from streamscene.values.errors import StreamsceneError
 
@@ -23,12 +23,8 @@ def listen(
         Option(min=0, max=1 << 62, metavar="SEQ", help="Begin after this event; 0 gives them all."),
     ] = None,
     until: Annotated[int | None, Option(min=0, metavar="SEQ", help="Exit at this event.")] = None,
-    server_key: Annotated[
-        Path | None, Option(metavar="FILE", help="The publisher's .key file.", rich_help_panel=SECURITY)
-    ] = None,
-    key: Annotated[
-        Path | None, Option(metavar="FILE", help="Your own .key_secret file.", rich_help_panel=SECURITY)
-    ] = None,
+    server_key: Annotated[Path | None, option(SECURITY, "FILE", "The publisher's .key file.")] = None,
+    key: Annotated[Path | None, option(SECURITY, "FILE", "Your own .key_secret file.")] = None,
 ) -> None:
     """Print what is published as JSON lines, missing no event."""
     from streamscene.bus.subscriber import Subscriber

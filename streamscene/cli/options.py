@@ -1,23 +1,19 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 OUTPUT, STAGES, SOURCE, SECURITY = "Output", "Stages", "Source", "Security"
 
-Jsonl = Annotated[
-    str | None,
-    Option(metavar="FILE|-", help="Write every message as a JSON line.", rich_help_panel=OUTPUT),
-]
-Render = Annotated[
-    str | None,
-    Option(metavar="OUT.mp4", help="Write a video with the results drawn on.", rich_help_panel=OUTPUT),
-]
+
+def option(panel: str, metavar: str | None, text: str, *names: str) -> Any:
+    return Option(*names, metavar=metavar, help=text, rich_help_panel=panel, show_default=False)
+
+
+Jsonl = Annotated[str | None, option(OUTPUT, "FILE|-", "Write every message as a JSON line.")]
+Render = Annotated[str | None, option(OUTPUT, "OUT.mp4", "Write a video with the results drawn on.")]
 Plugins = Annotated[
-    list[Path] | None,
-    Option(
-        "--plugin", metavar="FILE.py", help="Load a plugin without installing it.", rich_help_panel=STAGES
-    ),
+    list[Path] | None, option(STAGES, "FILE.py", "Load a plugin without installing it.", "--plugin")
 ]

@@ -6,7 +6,7 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
-from streamscene.values.errors import StreamsceneError
+from streamscene.values.errors import FAULTS, StreamsceneError, describe
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +28,6 @@ class PluginGroup(TyperGroup):
     def _add_plugins(self) -> list[str]:
         """Add their commands once, and say what went wrong."""
         from streamscene.pipeline.plugins import find_commands
-        from streamscene.values.errors import FAULTS, describe
 
         if self._added:
             return []

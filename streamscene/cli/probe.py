@@ -4,6 +4,7 @@ import json
 import logging
 import shutil
 import sys
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, BadParameter, Exit, Option
@@ -27,8 +28,6 @@ def probe(
     """
     if not 1 <= seconds <= 120:
         raise BadParameter("give 1 to 120", param_hint="--seconds")
-
-    from pathlib import Path
 
     from streamscene.probe import report, text
     from streamscene.service.config.secrets import expand

@@ -50,9 +50,7 @@ class Progress:
             log.info("%s", self._summary())
 
     def update(self, messages: list[Message]) -> None:
-        for message in messages:
-            if "seq" in message:
-                self._events[message["kind"]] += 1
+        self._events.update(message["kind"] for message in messages if "seq" in message)
 
     def refresh(self) -> None:
         if self._bar:

@@ -7,17 +7,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from streamscene.cli.options import OUTPUT, SECURITY, SOURCE, STAGES, Jsonl, Plugins, Render
+from streamscene.cli.options import OUTPUT, SECURITY, SOURCE, STAGES, Jsonl, Plugins, Render, option
 from streamscene.cli.signals import Signals
-from streamscene.cli.web import WebAddress, web_settings
+from streamscene.cli.web import WebAddress
 from streamscene.values.errors import StreamsceneError
 
 if TYPE_CHECKING:
     from streamscene.service.config.site import Site
-
-
-def _option(panel: str, metavar: str | None, text: str, *names: str) -> Any:
-    return Option(*names, metavar=metavar, help=text, rich_help_panel=panel, show_default=False)
 
 
 def run(
@@ -28,38 +24,38 @@ def run(
             help="Video files, RTSP or HTTP URLs, camera devices, detections (.txt) or tracks (.csv).",
         ),
     ] = None,
-    config: Annotated[Path | None, _option(SOURCE, "SITE.toml", "Take the cameras from a file.")] = None,
-    name: Annotated[list[str] | None, _option(SOURCE, "NAME", "The camera's name, once per source.")] = None,
+    config: Annotated[Path | None, option(SOURCE, "SITE.toml", "Take the cameras from a file.")] = None,
+    name: Annotated[list[str] | None, option(SOURCE, "NAME", "The camera's name, once per source.")] = None,
     detections: Annotated[
-        str | None, _option(SOURCE, "FILE", "A detector's boxes, in MOTChallenge text or CSV.")
+        str | None, option(SOURCE, "FILE", "A detector's boxes, in MOTChallenge text or CSV.")
     ] = None,
-    fps: Annotated[float | None, _option(SOURCE, "N", "For sources that do not say.")] = None,
-    size: Annotated[str | None, _option(SOURCE, "WxH", "For sources that do not say.")] = None,
-    realtime: Annotated[bool, _option(SOURCE, None, "Play a file at its own speed.", "--realtime")] = False,
-    exact: Annotated[bool, _option(SOURCE, None, "Take no short cut in decoding.", "--exact")] = False,
+    fps: Annotated[float | None, option(SOURCE, "N", "For sources that do not say.")] = None,
+    size: Annotated[str | None, option(SOURCE, "WxH", "For sources that do not say.")] = None,
+    realtime: Annotated[bool, option(SOURCE, None, "Play a file at its own speed.", "--realtime")] = False,
+    exact: Annotated[bool, option(SOURCE, None, "Take no short cut in decoding.", "--exact")] = False,
     cluster: Annotated[
-        str | None, _option(SOURCE, "HOST:PORT", "Run the cameras on the cluster whose head is here.")
+        str | None, option(SOURCE, "HOST:PORT", "Run the cameras on the cluster whose head is here.")
     ] = None,
     jsonl: Jsonl = None,
     render: Render = None,
     web: WebAddress = None,
     publish: Annotated[
-        str | None, _option(OUTPUT, "ENDPOINT", "Publish here. Live sources: tcp://127.0.0.1:5555.")
+        str | None, option(OUTPUT, "ENDPOINT", "Publish here. Live sources: tcp://127.0.0.1:5555.")
     ] = None,
     state: Annotated[
-        Path | None, _option(OUTPUT, "DIR", "Journal and checkpoints. Live sources: a per-user folder.")
+        Path | None, option(OUTPUT, "DIR", "Journal and checkpoints. Live sources: a per-user folder.")
     ] = None,
     settings: Annotated[
-        list[str] | None, _option(STAGES, "STAGE.KEY=VALUE", "Any setting of `streamscene stages`.", "--set")
+        list[str] | None, option(STAGES, "STAGE.KEY=VALUE", "Any setting of `streamscene stages`.", "--set")
     ] = None,
     plugins: Plugins = None,
-    stage: Annotated[list[str] | None, _option(STAGES, "NAME", "Add a stage to the defaults.")] = None,
-    stages: Annotated[str | None, _option(STAGES, "A,B,C", "The whole list of stages.")] = None,
+    stage: Annotated[list[str] | None, option(STAGES, "NAME", "Add a stage to the defaults.")] = None,
+    stages: Annotated[str | None, option(STAGES, "A,B,C", "The whole list of stages.")] = None,
     sink: Annotated[
-        list[str] | None, _option(OUTPUT, "[NAME=]TYPE", "Deliver the events through this sink.")
+        list[str] | None, option(OUTPUT, "[NAME=]TYPE", "Deliver the events through this sink.")
     ] = None,
-    key: Annotated[Path | None, _option(SECURITY, "FILE", "The publisher's .key_secret file.")] = None,
-    allow: Annotated[list[Path] | None, _option(SECURITY, "FILE", "Admit this subscriber's .key.")] = None,
+    key: Annotated[Path | None, option(SECURITY, "FILE", "The publisher's .key_secret file.")] = None,
+    allow: Annotated[list[Path] | None, option(SECURITY, "FILE", "Admit this subscriber's .key.")] = None,
     replay_port: Annotated[
         int, Option(min=0, max=65_535, metavar="PORT", help="0 takes any free one.", rich_help_panel=SECURITY)
     ] = 0,
@@ -69,6 +65,7 @@ def run(
     from streamscene.bus.sockets import Bus
     from streamscene.cli.launch import launch
     from streamscene.cli.outputs import JsonLines, check_outputs
+    from streamscene.monitor.web.settings import Web
     from streamscene.service.config.site import read_config
 
     given: dict[str, Any] = {
@@ -84,7 +81,7 @@ def run(
         "sinks": sink,
         "stages": None if stages is None else [each.strip() for each in stages.split(",") if each.strip()],
     }
-    options = {option: value for option, value in given.items() if value is not None}
+    options = {flag: value for flag, value in given.items() if value is not None}
     signals = Signals()
     with JsonLines(jsonl, signals.stop) as lines:
         if config and (sources or name or options):
@@ -98,7 +95,10 @@ def run(
         specs = [camera.spec for camera in site.cameras]
         inputs = [path for spec in specs for path in (spec.source, spec.detections, *spec.plugins)]
         check_outputs(jsonl, render, [config, key, *(allow or ()), *inputs])
-        launch(site, bus or site.bus, state or site.state, lines, signals, cluster, web_settings(site, web))
+        if web and site.web:
+            raise StreamsceneError(f"{site.path} has a [web] table: say there where to serve the page")
+        page = site.web or (None if web is None else Web.at(web))
+        launch(site, bus or site.bus, state or site.state, lines, signals, cluster, page)
 
 
 def _site(sources: list[str], names: list[str], options: dict[str, Any]) -> "Site":
@@ -112,9 +112,9 @@ def _site(sources: list[str], names: list[str], options: dict[str, Any]) -> "Sit
         raise StreamsceneError("give a source or --config, as in `streamscene run clip.mp4 --jsonl -`")
     if names and len(names) != len(sources):
         raise StreamsceneError("give --name once for each source, or not at all")
-    for option in ("render", "detections"):
-        if option in options and len(sources) > 1:
-            raise StreamsceneError(f"--{option} goes with one source")
+    for flag in ("render", "detections"):
+        if flag in options and len(sources) > 1:
+            raise StreamsceneError(f"--{flag} goes with one source")
     choices, given = options.pop("sinks", ()), options.get("settings", {})
     # A sink's password need not stand on the command line, where others can read it.
     ours = tuple(f"{choice.partition('=')[0]}." for choice in choices)

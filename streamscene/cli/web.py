@@ -2,17 +2,11 @@
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
-from typer import Option
 from typer.core import TyperCommand
 
-from streamscene.cli.options import OUTPUT
-from streamscene.values.errors import StreamsceneError
-
-if TYPE_CHECKING:
-    from streamscene.monitor.web.settings import Web
-    from streamscene.service.config.site import Site
+from streamscene.cli.options import OUTPUT, option
 
 _ADDRESS = re.compile(
     r"""
@@ -25,12 +19,11 @@ _ADDRESS = re.compile(
 
 WebAddress = Annotated[
     str | None,
-    Option(
+    option(
+        OUTPUT,
+        "[ADDRESS]",
+        "Serve the monitor page, on 127.0.0.1:8650 or on this PORT or HOST:PORT.",
         "--web",
-        metavar="[ADDRESS]",
-        help="Serve the monitor page, on 127.0.0.1:8650 or on this PORT or HOST:PORT.",
-        rich_help_panel=OUTPUT,
-        show_default=False,
     ),
 ]
 
@@ -41,21 +34,11 @@ class WebCommand(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         end = args.index("--") if "--" in args else len(args)
         following = [*args[1:], ""]
-        return super().parse_args(
-            ctx,
-            [
-                "--web=" if word == "--web" and place < end and not _is_address(following[place]) else word
-                for place, word in enumerate(args)
-            ],
-        )
-
-
-def web_settings(site: "Site", address: str | None) -> "Web | None":
-    from streamscene.monitor.web.settings import Web
-
-    if address and site.web:
-        raise StreamsceneError(f"{site.path} has a [web] table: say there where to serve the page")
-    return site.web or (None if address is None else Web.at(address))
+        words = [
+            "--web=" if word == "--web" and place < end and not _is_address(following[place]) else word
+            for place, word in enumerate(args)
+        ]
+        return super().parse_args(ctx, words)
 
 
 def _is_address(word: str) -> bool:

@@ -126,9 +126,8 @@ class Overlay:
 
     def _draw_labels(self, painter: Painter, boxes: dict[int, Box], colours: dict[int, Colour]) -> None:
         """The nearest and the alerts come last, on top. A crowd gets only the alerts' labels."""
-        for id, (left, top, right, _) in sorted(
-            boxes.items(), key=lambda row: (row[0] in self._alerts, row[1][3])
-        ):
+        ordered = sorted(boxes.items(), key=lambda row: (row[0] in self._alerts, row[1][3]))
+        for id, (left, top, right, _) in ordered:
             alert = self._alerts.get(id)
             if alert or len(boxes) <= _MAX_LABELLED:
                 text = f"{id} {_reason(alert) if alert else self._labels[id] or ''}".strip()

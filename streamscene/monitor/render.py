@@ -1,14 +1,18 @@
 """Rendering a run to MP4, with the overlay."""
 
+import math
 from collections.abc import Iterable
 from pathlib import Path
 
-from streamscene.monitor.draw.canvas import canvas, legible_size
+from streamscene.monitor.draw.painter import canvas
 from streamscene.monitor.overlay import Overlay
 from streamscene.monitor.video import VideoWriter
 from streamscene.values.frame import Frame
 from streamscene.values.messages import Message
 from streamscene.values.source import Moment
+
+_MIN_SIDE_PX = 640
+_MAX_SIDE_PX = 4096
 
 
 class Renderer:
@@ -26,3 +30,10 @@ class Renderer:
 
     def close(self) -> None:
         self._video.close()
+
+
+def legible_size(width: int, height: int) -> tuple[int, int]:
+    """The source's size, multiplied where it is too small for text and shrunk where too large to play."""
+    side = max(width, height)
+    scale = min(math.ceil(_MIN_SIDE_PX / side), _MAX_SIDE_PX / side)
+    return max(1, round(width * scale)), max(1, round(height * scale))

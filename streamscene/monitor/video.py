@@ -56,10 +56,9 @@ class VideoWriter:
         frame.pts, frame.time_base = pts, _TIME_BASE
         # Each picture waits for the next: the encoder wants a frame rate, and the first two give it.
         held, self._held = self._held, frame
+        step, self._pts = pts - self._pts, pts
         if held is not None:
-            self._step = pts - self._pts
-        self._pts = pts
-        if held is not None:
+            self._step = step
             self._encode(held)
 
     def close(self) -> None:

@@ -99,12 +99,10 @@ def of_failure(error: Unreadable, address: SourceAddress, encoded: bool) -> Find
         if re.search(pattern, str(error)) and not (words[0] == "tls" and _unknown_host(address)):
             return Finding("fault", *words)
     if _unknown_host(address):
-        return Finding(
-            "fault", "no_such_host", "The host's name is not known.", "Check it, or use the IP address."
-        )
-    return Finding(
-        "fault", "unreadable", f"It cannot be read: {error}.", "Check the address, and your rights to it."
-    )
+        problem = "The host's name is not known."
+        return Finding("fault", "no_such_host", problem, "Check it, or use the IP address.")
+    problem = f"It cannot be read: {error}."
+    return Finding("fault", "unreadable", problem, "Check the address, and your rights to it.")
 
 
 def of_stream(stream: Measurements) -> Iterator[Finding]:
@@ -133,12 +131,9 @@ def of_stream(stream: Measurements) -> Iterator[Finding]:
 
 def of_capacity(capacity: Capacity) -> Iterator[Finding]:
     if not capacity.cameras:
-        yield Finding(
-            "warning",
-            "too_heavy",
-            f"This machine has too little {capacity.limited_by} for even one such camera.",
-            "Lower the picture size or the frame rate, or give the service more.",
-        )
+        problem = f"This machine has too little {capacity.limited_by} for even one such camera."
+        mend = "Lower the picture size or the frame rate, or give the service more."
+        yield Finding("warning", "too_heavy", problem, mend)
 
 
 def _of_rate(stream: Measurements) -> Iterator[Finding]:
@@ -147,19 +142,13 @@ def _of_rate(stream: Measurements) -> Iterator[Finding]:
         problem = f"At {fps:.1f} frames a second, things move too far between frames to be followed well."
         yield Finding("warning", "low_rate", problem, "Set 10 frames a second or more.")
     elif declared and fps < (1 - RATE_TOLERANCE) * declared:
-        yield Finding(
-            "warning",
-            "missing_frames",
-            f"It declares {declared:.3g} frames a second, but gives {fps:.3g}.",
-            "In dim light, limit the exposure time. Otherwise lower the bit rate, or use fewer streams.",
-        )
+        problem = f"It declares {declared:.3g} frames a second, but gives {fps:.3g}."
+        mend = "In dim light, limit the exposure time. Otherwise lower the bit rate, or use fewer streams."
+        yield Finding("warning", "missing_frames", problem, mend)
     if stream.uneven_frames > max(MAX_UNEVEN_SHARE * stream.frames, 2):
-        yield Finding(
-            "warning",
-            "uneven_timestamps",
-            f"{stream.uneven_frames} of {stream.frames} timestamps are uneven, which spoils speeds.",
-            "Set a fixed frame rate, and switch off any smart codec (H.264+, Zipstream's dynamic rate).",
-        )
+        problem = f"{stream.uneven_frames} of {stream.frames} timestamps are uneven, which spoils speeds."
+        mend = "Set a fixed frame rate, and switch off any smart codec (H.264+, Zipstream's dynamic rate)."
+        yield Finding("warning", "uneven_timestamps", problem, mend)
 
 
 def _of_delay(stream: Measurements) -> Iterator[Finding]:
@@ -182,12 +171,9 @@ def _of_delay(stream: Measurements) -> Iterator[Finding]:
             "If the network is slow, lower the bit rate. Otherwise the camera's clock is wrong: restart it.",
         )
     if stream.jitter_s and stream.jitter_s > MAX_QUEUE_DELAY_S:
-        yield Finding(
-            "warning",
-            "jitter",
-            f"Frames come in bursts, up to {stream.jitter_s:.1f} s late, so some will be dropped.",
-            "Use a cable in place of Wi-Fi, or lower the bit rate.",
-        )
+        problem = f"Frames come in bursts, up to {stream.jitter_s:.1f} s late, so some will be dropped."
+        mend = "Use a cable in place of Wi-Fi, or lower the bit rate."
+        yield Finding("warning", "jitter", problem, mend)
     if stream.connect_s and stream.connect_s > OPEN_TIMEOUT_S:
         problem = f"It takes {stream.connect_s:.0f} s to answer, so reconnecting will be slow."
         yield Finding("warning", "slow_answer", problem, SLOTS)

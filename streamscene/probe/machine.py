@@ -9,6 +9,8 @@ import psutil
 # A core's second hardware thread adds about this share of a core.
 SMT_CORE_SHARE = 0.25
 CGROUPS, MEMBERSHIP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
+# Each limit's file, and the entry of memory.stat that counts against it.
+MEMORY_LIMITS = {"memory.max": "anon", "memory.high": "anon", "memory.limit_in_bytes": "total_rss"}
 
 
 def cores() -> float:
@@ -29,11 +31,7 @@ def free_memory() -> int:
     """In bytes. Cached files count as free, since they give way."""
     limits = [psutil.virtual_memory().available]
     for group in _groups("memory"):
-        for limit, used in (
-            ("memory.max", "anon"),
-            ("memory.high", "anon"),
-            ("memory.limit_in_bytes", "total_rss"),
-        ):
+        for limit, used in MEMORY_LIMITS.items():
             with suppress(OSError, ValueError, KeyError):
                 usage = dict(line.split() for line in (group / "memory.stat").read_text().splitlines())
                 limits.append(int((group / limit).read_text()) - int(usage[used]))

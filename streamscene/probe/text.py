@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Iterator
+from functools import partial
 
 from streamscene.probe.capacity import USABLE_SHARE, Capacity
 from streamscene.probe.measurements import Measurements
@@ -16,22 +17,19 @@ Rows = Iterator[tuple[str, str]]
 
 def describe(report: Report, width: int) -> str:
     blocks = [_stream(report.stream)] if report.stream else []
-    blocks += [
-        iter([(each.level.title(), each.problem), ("  To mend", each.mend)]) for each in report.findings
-    ]
+    for each in report.findings:
+        blocks.append(iter([(each.level.title(), each.problem), ("  To mend", each.mend)]))
     blocks += [_capacity(report.capacity)] if report.capacity else []
+    fill = partial(textwrap.fill, width=width, subsequent_indent=" " * MARGIN)
     texts = (
-        "\n".join(
-            textwrap.fill(text, width, initial_indent=label.ljust(MARGIN), subsequent_indent=" " * MARGIN)
-            for label, text in block
-        )
-        for block in blocks
+        "\n".join(fill(text, initial_indent=label.ljust(MARGIN)) for label, text in rows) for rows in blocks
     )
     return "\n\n".join([f"{report.source} {VERDICTS[report.verdict]}", *texts])
 
 
 def _stream(measurements: Measurements) -> Rows:
-    yield "Watched", f"{measurements.frames} frames, {measurements.seconds:.1f} s of a {_kind(measurements)}"
+    kind = "live stream" if measurements.live else "recording"
+    yield "Watched", f"{measurements.frames} frames, {measurements.seconds:.1f} s of a {kind}"
     codec = CODECS.get(measurements.codec, measurements.codec.upper())
     yield "Codec", f"{codec} ({measurements.profile})" if measurements.profile else codec
     yield "Size", f"{measurements.width}x{measurements.height}"
@@ -48,10 +46,6 @@ def _stream(measurements: Measurements) -> Rows:
         yield "Key frames", "every frame"
     if measurements.live:
         yield from _delay(measurements)
-
-
-def _kind(measurements: Measurements) -> str:
-    return "live stream" if measurements.live else "recording"
 
 
 def _delay(measurements: Measurements) -> Rows:

@@ -62,7 +62,8 @@ class PrerollBuffer:
         for packet in packets:
             if packet.key:
                 # From the packet before: the events since then may not be marked yet.
-                self._drop_before(self._key_frame_before(min([self._now - self._before_s, *self._starts()])))
+                starts = [self._now - self._before_s, *(request.start for request in self.requests)]
+                self._drop_before(self._key_frame_before(min(starts)))
             self._now = packet.time
             if packet.key or self._packets:
                 self._packets.append(packet)
@@ -79,9 +80,6 @@ class PrerollBuffer:
         self.requests, self._now = [], -math.inf
         self._drop_before(len(self._packets))
         return segments
-
-    def _starts(self) -> list[float]:
-        return [request.start for request in self.requests]
 
     def _is_complete(self, request: ClipRequest) -> bool:
         """Only once no later event could join it."""

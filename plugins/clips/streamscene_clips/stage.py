@@ -145,9 +145,8 @@ class Clips(ss.Stage):
 
     def _triggers_clip(self, event: ss.Message) -> bool:
         kind = event["kind"]
-        return not kind.startswith("clip.") and any(
-            fnmatchcase(kind, each + "*" * each.endswith(".")) for each in self.config.kinds
-        )
+        patterns = (each + "*" * each.endswith(".") for each in self.config.kinds)
+        return not kind.startswith("clip.") and any(fnmatchcase(kind, pattern) for pattern in patterns)
 
     def _request_clips(self, following: Sequence[ss.Message]) -> None:
         events, self._events = self._events, following
@@ -173,9 +172,8 @@ class Clips(ss.Stage):
         waiting = [job for job in self._jobs if not job.writing.done()]
         if waiting and size + sum(job.size for job in waiting) > self._half_memory:
             if self.live:
-                return self._fail(
-                    segment.events, "the disk is too slow: earlier clips are still being written"
-                )
+                reason = "the disk is too slow: earlier clips are still being written"
+                return self._fail(segment.events, reason)
             wait([job.writing for job in waiting])
         first = segment.events[0]
         stamp = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime(first["wall"]))
@@ -196,13 +194,10 @@ class Clips(ss.Stage):
     def _emit_result(self, job: WriteJob) -> None:
         if error := job.writing.exception():
             known = isinstance(error, OSError) and error.strerror
-            return self._fail(
-                job.events, f"cannot write in {self._storage.folder}: {known}" if known else str(error)
-            )
-        clip, covers = job.writing.result(), job.events
-        self.emit(
-            "clip.saved", clip=clip.number, path=str(clip.path), bytes=clip.size, covers=covers, **job.data
-        )
+            reason = f"cannot write in {self._storage.folder}: {known}" if known else str(error)
+            return self._fail(job.events, reason)
+        number, path, size, _ = job.writing.result()
+        self.emit("clip.saved", clip=number, path=str(path), bytes=size, covers=job.events, **job.data)
 
     def _fail(self, events: list[ss.Message], reason: str) -> None:
         log.error("%s: a clip is lost: %s", self.camera, reason)

@@ -52,9 +52,8 @@ class ClipStorage:
         self._make_folder()
         self.prune()
         if shutil.disk_usage(self.folder).free - size_of(packets) < self._spare_bytes:
-            raise ss.StreamsceneError(
-                f"the disk is full: less than {self._spare_bytes / MEGABYTE:g} MB would be left"
-            )
+            spare = self._spare_bytes / MEGABYTE
+            raise ss.StreamsceneError(f"the disk is full: less than {spare:g} MB would be left")
         path = self.folder / f"clip-{self.number + 1:06d}-{stamp}.mp4"
         with ss.atomic_write(path, private=True) as partial:
             ss.remux(packets, partial)

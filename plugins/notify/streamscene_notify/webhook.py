@@ -123,14 +123,10 @@ def _drain(reply: "httpx.Response", deadline: float) -> None:
             return
 
 
-def _retry_after_s(retry_after: str) -> float:
+def _retry_after_s(header: str) -> float:
     """The header holds seconds or a date."""
     try:
-        seconds = int(retry_after) if retry_after.isdigit() else _until(retry_after)
+        seconds = int(header) if header.isdigit() else parsedate_to_datetime(header).timestamp() - time()
     except (ValueError, OverflowError):
         return 0
     return min(seconds, MAX_RETRY_AFTER_S)
-
-
-def _until(date: str) -> float:
-    return parsedate_to_datetime(date).timestamp() - time()

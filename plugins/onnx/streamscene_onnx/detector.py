@@ -28,9 +28,8 @@ class Detector:
         try:
             self._load()
         except (ss.StreamsceneError, OSError) as error:
-            raise ss.StreamsceneError(
-                f"model {settings.model or settings.hub}: {' '.join(str(error).split())}"
-            ) from error
+            reason = " ".join(str(error).split())
+            raise ss.StreamsceneError(f"model {settings.model or settings.hub}: {reason}") from error
 
     def __call__(self, bgr: NDArray[np.uint8]) -> ss.Detections:
         tensor, offset, scale = self._preprocessing.prepare(bgr)
@@ -48,9 +47,8 @@ class Detector:
 
     def _load(self) -> None:
         settings = self._settings
-        path, config, preprocessor = (
-            model_files.on_disk(settings.model) if settings.model else model_files.on_hub(settings.hub)
-        )
+        files = model_files.on_disk(settings.model) if settings.model else model_files.on_hub(settings.hub)
+        path, config, preprocessor = files
         session = self._session = Session(path, settings.threads, settings.providers)
         model_names = class_names.model_names(session.metadata, config)
         self._class_count = len(model_names) if "names" in session.metadata else None
@@ -78,9 +76,8 @@ class Detector:
         if sides := [int(side) for side in re.findall(r"\d+", session.metadata.get("imgsz", ""))]:
             preprocessing = preprocessing.at(max(sides))
         if session.metadata.get("stride", "").isdecimal():
-            preprocessing = replace(
-                preprocessing, stride=max(preprocessing.stride, int(session.metadata["stride"]))
-            )
+            stride = max(preprocessing.stride, int(session.metadata["stride"]))
+            preprocessing = replace(preprocessing, stride=stride)
         if session.size is None:
             return preprocessing.at(size) if size else preprocessing
         if size and size != max(session.size):

@@ -44,8 +44,9 @@ def by_shape(session: Session, outputs: Tensors, class_count: int | None) -> Lay
     if len(shape) == 3 and (len(outputs) == 1 or class_count):
         _, rows, columns = shape
         metadata = session.metadata
+        description = metadata.get("description", "").lower().replace("-", "")
         picked = metadata.get("end2end") == "True" or "'nms': True" in metadata.get("args", "")
-        if class_count and columns == 4 + class_count and "rtdetr" in _description(session):
+        if class_count and columns == 4 + class_count and "rtdetr" in description:
             return "rt-detr-ultralytics"
         if picked or (columns == 6 and rows <= MAX_PICKED_ROWS):
             return "end-to-end"
@@ -70,7 +71,3 @@ def check(name: LayoutName, found: Candidates, in_pixels: bool) -> None:
 
 def describe(outputs: Tensors) -> str:
     return ", ".join(f"{name} {list(np.shape(value))}" for name, value in outputs.items())
-
-
-def _description(session: Session) -> str:
-    return session.metadata.get("description", "").lower().replace("-", "")

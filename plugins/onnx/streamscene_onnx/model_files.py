@@ -52,9 +52,8 @@ def on_hub(model: str) -> ModelFiles:
             fetch(f"{name}_data") or fetch(f"{name}.data")  # weights that are kept outside the graph
             folder = name[: name.rfind("/") + 1]
             return _described(graph, folder.rstrip("/"), fetch, (folder, ""))
-    raise ss.StreamsceneError(
-        f"the repository has no {' or '.join(names)}; name its ONNX file, or export one"
-    )
+    missing = " or ".join(names)
+    raise ss.StreamsceneError(f"the repository has no {missing}; name its ONNX file, or export one")
 
 
 def _fetch(repo: str, name: str, revision: str | None) -> Path | None:

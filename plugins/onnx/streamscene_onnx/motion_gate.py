@@ -29,9 +29,8 @@ class MotionGate:
             cv2.fillPoly(self._watched, [(polygon * self._grid).astype(np.int32)], (0,))
 
     def cells(self, frame: ss.Frame) -> Cells:
-        return np.stack(
-            [cv2.resize(each, self._grid, interpolation=cv2.INTER_AREA) for each in frame.scaled()]
-        )
+        planes = [cv2.resize(each, self._grid, interpolation=cv2.INTER_AREA) for each in frame.scaled()]
+        return np.stack(planes)
 
     def changed(self, before: Cells, after: Cells) -> bool:
         return any(
@@ -46,9 +45,5 @@ class MotionGate:
             all(cv2.pointPolygonTest(polygon, centre, False) < 0 for polygon in self._ignored)
             for centre in centres.tolist()
         ]
-        return selected(found, np.array(watched, bool))
-
-
-def selected(found: ss.Detections, keep: NDArray[np.bool_]) -> ss.Detections:
-    labels = found.labels and list(compress(found.labels, keep))
-    return ss.Detections(found.boxes[keep], found.scores[keep], labels)
+        keep, labels = np.array(watched, bool), found.labels and list(compress(found.labels, watched))
+        return ss.Detections(found.boxes[keep], found.scores[keep], labels)

@@ -70,9 +70,8 @@ class Preprocessing:
         outer = np.array(self.size or -(-inner // self.stride) * self.stride)
         # YOLO is trained on plain bilinear samples, and the DETRs on Pillow's, which average as they shrink.
         average = not self.letterbox and (inner <= source).all()
-        picture = cv2.resize(
-            bgr, inner.tolist(), interpolation=cv2.INTER_AREA if average else cv2.INTER_LINEAR
-        )
+        method = cv2.INTER_AREA if average else cv2.INTER_LINEAR
+        picture = cv2.resize(bgr, inner.tolist(), interpolation=method)
         (left, top), (width, height) = ((outer - inner) // 2).tolist(), inner.tolist()
         tensor = np.full((3, outer[1], outer[0]), PADDING, np.float32)
         tensor[:, top : top + height, left : left + width] = picture.transpose(2, 0, 1)[::-1]

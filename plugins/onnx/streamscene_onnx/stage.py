@@ -50,11 +50,8 @@ class OnnxStage(ss.Stage):
         gate = self._gate = self._gate or MotionGate(frame, self.config.ignore)
         cells, last = gate.cells(frame), self._last
         # The comparison is with the picture that the model last saw, so that slow motion adds up.
-        if (
-            not last
-            or moment.time - last.moment.time >= self.config.refresh_s
-            or gate.changed(last.value.cells, cells)
-        ):
+        stale = last and moment.time - last.moment.time >= self.config.refresh_s
+        if not last or stale or gate.changed(last.value.cells, cells):
             self._work.submit(moment, frame, gate, cells)
             self._due_frame = moment.frame + self.config.every
             return self._take(moment)
@@ -67,9 +64,8 @@ class OnnxStage(ss.Stage):
 
     def _run(self, frame: ss.Frame, gate: MotionGate, cells: Cells) -> Inference:
         found = gate.within(self._detector(frame.bgr))
-        return Inference(
-            replace(self._no_boxes, boxes=found.boxes, scores=found.scores, labels=found.labels), cells
-        )
+        found = replace(self._no_boxes, boxes=found.boxes, scores=found.scores, labels=found.labels)
+        return Inference(found, cells)
 
     def _take(self, moment: ss.Moment) -> ss.Detections | None:
         if (done := self._work.take(moment)) is None:

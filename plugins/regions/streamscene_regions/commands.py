@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Option, echo, format_filename
 
 import streamscene as ss
 
@@ -12,18 +12,14 @@ LOSSLESS = (".png", ".tif", ".tiff")
 
 
 def segment(
-    picture: Annotated[Path, typer.Argument(metavar="IN")],
-    labels: Annotated[
-        Path, typer.Argument(metavar="LABELS", help="A PNG or TIFF of region numbers, from 1.")
-    ],
-    colour: Annotated[
-        Path | None, typer.Option("--colour", "--color", help="Also a picture to look at.")
-    ] = None,
+    picture: Annotated[Path, Argument(metavar="IN")],
+    labels: Annotated[Path, Argument(metavar="LABELS", help="A PNG or TIFF of region numbers, from 1.")],
+    colour: Annotated[Path | None, Option("--colour", "--color", help="Also a picture to look at.")] = None,
     alternatives: Annotated[
-        int, typer.Option(min=0, max=19, help="Also the next most probable, as LABELS-2.png and so on.")
+        int, Option(min=0, max=19, help="Also the next most probable, as LABELS-2.png and so on.")
     ] = 0,
-    superpixels: Annotated[int, typer.Option(min=50, max=2000, help="More give finer regions.")] = 1000,
-    calibration: Annotated[Path | None, typer.Option(help="A file from calibrate-regions.")] = None,
+    superpixels: Annotated[int, Option(min=50, max=2000, help="More give finer regions.")] = 1000,
+    calibration: Annotated[Path | None, Option(help="A file from calibrate-regions.")] = None,
 ) -> None:
     """Divide a picture into regions."""
     from streamscene_regions import segmentation
@@ -42,30 +38,27 @@ def segment(
         raise ss.StreamsceneError(f"{colour}: would be written over the labels: choose another name")
     fitted = Calibration.read(calibration) if calibration else None
     given = ss.read_picture(picture)
-    found = segmentation.segment(
-        segmentation.visible(given), len(ranks), superpixels=superpixels, calibration=fitted
-    )
+    pixels = segmentation.visible(given)
+    found = segmentation.segment(pixels, len(ranks), superpixels=superpixels, calibration=fitted)
     for rank, each in enumerate(found, 1):
         ss.write_picture(path := _ranked(labels, rank), each.labels)
         if colour:
             ss.write_picture(_ranked(colour, rank), coloured(given.bgr, each.labels))
         behind = f", {found[0].score - each.score:.1f} nats behind" if rank > 1 else ""
-        typer.echo(f"{typer.format_filename(path)}: {each.count} region{'s' * (each.count > 1)}{behind}")
+        echo(f"{format_filename(path)}: {each.count} region{'s' * (each.count > 1)}{behind}")
     if len(found) < len(ranks):
-        typer.echo("The search met no other segmentation that clearly differs.", err=True)
+        echo("The search met no other segmentation that clearly differs.", err=True)
 
 
-def resegment(
-    camera: str, state: Annotated[Path | None, typer.Option(help="The state directory.")] = None
-) -> None:
+def resegment(camera: str, state: Annotated[Path | None, Option(help="The state directory.")] = None) -> None:
     """Have a camera divide its background into regions again."""
     ss.State(state).request(camera, "regions", "segment")
-    typer.echo("Asked. The event regions.found follows once the camera has done it.")
+    echo("Asked. The event regions.found follows once the camera has done it.")
 
 
 def calibrate_regions(
-    folder: Annotated[Path, typer.Argument(help="Pictures, each with a NAME.mat or NAME.labels.png.")],
-    out: Annotated[Path, typer.Argument(help="The JSON file to write.")],
+    folder: Annotated[Path, Argument(help="Pictures, each with a NAME.mat or NAME.labels.png.")],
+    out: Annotated[Path, Argument(help="The JSON file to write.")],
 ) -> None:
     """Fit the constants of `segment` to people's segmentations."""
     from streamscene_regions.examples import read_examples

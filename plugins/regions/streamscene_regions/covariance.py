@@ -39,9 +39,8 @@ def low_rank(target: Floats, rank: int = RANK) -> Floats:
         gram = factors.T @ factors
         own = np.diagonal(target) - (factors**2).sum(axis=1)
         descent = target @ factors - factors @ gram - own[:, None] * factors
-        factors = _shortened(
-            factors + 0.5 * descent @ np.linalg.inv(gram + np.eye(len(gram), dtype=np.float32))
-        )
+        inverse = np.linalg.inv(gram + np.eye(len(gram), dtype=np.float32))
+        factors = _shortened(factors + 0.5 * descent @ inverse)
     return factors.astype(float)
 
 

@@ -40,9 +40,8 @@ def read_examples(folder: str | os.PathLike[str]) -> Iterator[Example]:
     if not pictures:
         raise ss.StreamsceneError(f"{folder}: holds no picture")
     if bare := [path for path in pictures if not labels[path.stem.lower()]]:
-        raise ss.StreamsceneError(
-            f"{bare[0]}: has no {bare[0].stem}.mat or {bare[0].stem}{DRAWN}.png beside it"
-        )
+        stem = bare[0].stem
+        raise ss.StreamsceneError(f"{bare[0]}: has no {stem}.mat or {stem}{DRAWN}.png beside it")
     for path in pictures:
         pixels = ss.read_picture(path).pixels
         truths = [truth for each in labels[path.stem.lower()] for truth in _truths(each, pixels.shape[:2])]

@@ -85,19 +85,15 @@ class GaussianProcess:
             last = log_evidence
             pull = np.exp(-(z**2) / 2 - LOG_ROOT_2PI - log_tilted) / scale
             curvature = pull * (pull + z / scale)
-            wanted = np.stack([curvature, curvature * cavity_mean + y * pull]) / (
-                1 - curvature * cavity_variance
-            )
+            shrinkage = 1 - curvature * cavity_variance
+            wanted = np.stack([curvature, curvature * cavity_mean + y * pull]) / shrinkage
             sites = sites + DAMPING * (wanted - sites)
         hidden = np.flatnonzero(signs == 0)
         whitened = self._inputs[hidden] @ root.T
         all_sites, cavities = np.zeros((2, len(signs)), np.float32), np.empty(len(signs), np.float32)
         all_sites[:, active], cavities[active] = sites, y * z
-        cavities[hidden] = (whitened @ centre + self._offsets[hidden]) / np.sqrt(
-            1 + (whitened**2).sum(axis=1)
-        )
-        threshold = (
-            THRESHOLD_MEAN + THRESHOLD_SPREAD * root[-1, -1] * centre[-1],
-            THRESHOLD_SPREAD * root[-1, -1],
-        )
+        hidden_scale = np.sqrt(1 + (whitened**2).sum(axis=1))
+        cavities[hidden] = (whitened @ centre + self._offsets[hidden]) / hidden_scale
+        spread = THRESHOLD_SPREAD * root[-1, -1]
+        threshold = THRESHOLD_MEAN + spread * centre[-1], spread
         return LayerFit(signs, all_sites, cavities, float(log_evidence), threshold)

@@ -46,9 +46,8 @@ def extract_features(pixels: NDArray[Any], cells: int) -> Features:
     means = parts.means(planes)
     steps = means[first] - means[second]
     cues += [np.log1p(np.abs(steps[:, 0])), np.log1p(np.hypot(*steps[:, 1:].T))]
-    cues += [
-        np.linalg.norm(np.sqrt(each[first]) - np.sqrt(each[second]), axis=1) for each in (colours, textures)
-    ]
+    roots = np.sqrt(colours), np.sqrt(textures)
+    cues += [np.linalg.norm(each[first] - each[second], axis=1) for each in roots]
     # A border means less among many like it, as in foliage.
     cues += [np.log(parts.along_borders(_blurred(slope, 12)) + floor) for slope, floor in slopes[:2]]
     cues += [np.full(len(first), cues[index].mean()) for index in (0, 1, 8, 9)]

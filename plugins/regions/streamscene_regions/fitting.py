@@ -51,21 +51,16 @@ def calibrate(examples: Iterable[Example]) -> Calibration:
     if not any(case.parted(case.features.superpixels.borders).any() for case in cases):
         raise ss.StreamsceneError("no example has two regions, so there is no contour to learn from")
     border = _logistic_regression(_border_samples(case) for case in cases)
-    odds = [log_odds(border, case.features.cues) for case in cases]
+    scored = [(case, log_odds(border, case.features.cues)) for case in cases]
     # The borders that come up depend on the verdicts so far, so a second round learns from the first's too.
     contour: tuple[float, ...] = BY_STRENGTH
     training_sets: list[TrainingSet] = []
     for _ in range(2):
-        training_sets += [
-            _contour_samples(case, each, contour) for case, each in zip(cases, odds, strict=True)
-        ]
+        training_sets += [_contour_samples(case, odds, contour) for case, odds in scored]
         contour = _logistic_regression(training_sets)
-    pair = _logistic_regression(
-        _pair_samples(case, each, contour) for case, each in zip(cases, odds, strict=True)
-    )
-    discount, concentration = fit_pitman_yor(
-        [table.argmax(axis=1) for case in cases for table in case.tables]
-    )
+    pair = _logistic_regression(_pair_samples(case, odds, contour) for case, odds in scored)
+    partitions = [table.argmax(axis=1) for case in cases for table in case.tables]
+    discount, concentration = fit_pitman_yor(partitions)
     return Calibration(
         version=1, discount=discount, concentration=concentration, border=border, contour=contour, pair=pair
     )

@@ -25,9 +25,8 @@ def landmarks(bgr: NDArray[np.uint8]) -> Floats:
 def warp_labels(labels: Ints, old: Floats, new: Floats, shape: tuple[int, ...]) -> Ints:
     """The old view's labels as they lie in the new one: 0 where it was not seen, or if the two do not fit."""
     if min(len(old), len(new)) >= MIN_MATCHES:
-        matches = cv2.BFMatcher(cv2.NORM_HAMMING, True).match(
-            *(each[:, 2:].astype(np.uint8) for each in (old, new))
-        )
+        descriptors = (each[:, 2:].astype(np.uint8) for each in (old, new))
+        matches = cv2.BFMatcher(cv2.NORM_HAMMING, True).match(*descriptors)
         if len(matches) >= MIN_MATCHES:
             source, target = old[[m.queryIdx for m in matches], :2], new[[m.trainIdx for m in matches], :2]
             turn, fitting = cv2.findHomography(source, target, cv2.RANSAC, 2.0)

@@ -25,9 +25,8 @@ def build_region_map(job: SegmentationJob) -> JobResult:
     if state.moved:
         before = warp_labels(old.labels, state.landmarks, marks, labels.shape)
     else:
-        before = np.asarray(
-            cv2.resize(old.labels, labels.shape[::-1], interpolation=cv2.INTER_NEAREST), np.int32
-        )
+        resized = cv2.resize(old.labels, labels.shape[::-1], interpolation=cv2.INTER_NEAREST)
+        before = np.asarray(resized, np.int32)
     labels = renumbered(labels, before, state.next_number)
     numbers = np.unique(labels).tolist()
     found = {

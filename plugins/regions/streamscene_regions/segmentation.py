@@ -71,9 +71,8 @@ def segment(
         found += [each for each in search.neighbours(found[0][1]) if each[0] < found[0][0]]
     for score, layers in sorted(found, key=lambda each: -each[0]):
         regions = _pieces(layers, parts.borders)
-        if all(
-            Agreement.of(overlaps(regions, each, parts.areas)).variation > DISTINCT_BITS for _, each in chosen
-        ):
+        variations = (Agreement.of(overlaps(regions, each, parts.areas)).variation for _, each in chosen)
+        if all(bits > DISTINCT_BITS for bits in variations):
             chosen.append((score, regions))
             if len(chosen) == count:
                 break
@@ -128,9 +127,8 @@ def _pieces(layers: Ints, borders: Ints) -> Ints:
     """A layer may show in several places, and each is a region."""
     first, second = borders[layers[borders[:, 0]] == layers[borders[:, 1]]].T
     graph = coo_array((np.ones(len(first)), (first, second)), shape=(len(layers), len(layers)))
-    return np.unique(
-        layers * len(layers) + connected_components(graph, directed=False)[1], return_inverse=True
-    )[1]
+    components = connected_components(graph, directed=False)[1]
+    return np.unique(layers * len(layers) + components, return_inverse=True)[1]
 
 
 def _painted(regions: Ints, parts: Superpixels, shape: tuple[int, ...]) -> NDArray[Any]:

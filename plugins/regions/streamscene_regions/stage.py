@@ -72,11 +72,8 @@ class RegionsStage(ss.Stage):
 
     def close(self) -> None:
         if self._ready_at is not None and self._state.found is None and not self.live:
-            log.warning(
-                "%s: no regions were found: that takes over %g s (regions.settle_s) of a lit picture",
-                self.camera,
-                self.config.settle_s,
-            )
+            text = "%s: no regions were found: that takes over %g s (regions.settle_s) of a lit picture"
+            log.warning(text, self.camera, self.config.settle_s)
 
     def save(self) -> dict[str, Any]:
         return self._state.save()
@@ -109,14 +106,8 @@ class RegionsStage(ss.Stage):
         if background.picture[0, ::4, ::4].std() < MIN_CONTRAST:
             self._ready_at = moment.time + max(self.config.settle_s, 1.0)
             return
-        job = SegmentationJob(
-            background.bgr,
-            moment[2:],
-            copy(self._state),
-            self.config.superpixels,
-            self.config.min_share,
-            self._calibration,
-        )
+        settings = self.config.superpixels, self.config.min_share, self._calibration
+        job = SegmentationJob(background.bgr, moment[2:], copy(self._state), *settings)
         self._work.submit(moment, job)
 
     def _run_job(self, job: SegmentationJob) -> JobResult:

@@ -102,7 +102,6 @@ def _connected(labels: Ints) -> Ints:
 
 def fill_nearest(labels: Ints, known: Flags) -> Ints:
     """Labels in which each pixel that is not known has that of the nearest known one."""
-    _, nearest = cv2.distanceTransformWithLabels(
-        (~known).astype(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
-    )
+    unknown = (~known).astype(np.uint8)
+    _, nearest = cv2.distanceTransformWithLabels(unknown, cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL)
     return labels[known][np.asarray(nearest, np.int64) - 1]

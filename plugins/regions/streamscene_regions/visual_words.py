@@ -52,5 +52,4 @@ def _words(features: Floats, count: int, blur: float) -> Floats:
 
 
 def _closeness(words: Floats, points: Floats) -> Floats:
-    closeness: Floats = words @ points.T - 0.5 * (words**2).sum(axis=1, keepdims=True)
-    return closeness
+    return np.asarray(words @ points.T - 0.5 * (words**2).sum(axis=1, keepdims=True))

@@ -26,9 +26,8 @@ class BaseImage(NamedTuple):
         for picture in pictures:
             base = np.asarray(cv2.GaussianBlur(picture, (0, 0), BLUR_PX))
             here = rng.integers(0, base.shape, (PAIRS, 2))
-            there = (here + rng.integers(-PAIR_REACH_PX, PAIR_REACH_PX, here.shape)).clip(
-                0, np.subtract(base.shape, 1)
-            )
+            steps = rng.integers(-PAIR_REACH_PX, PAIR_REACH_PX, here.shape)
+            there = (here + steps).clip(0, np.subtract(base.shape, 1))
             firsts.append(base[*here.T] - base.mean())
             seconds.append(base[*there.T] - base.mean())
             squares.append(np.square(here - there).sum(1) + 1)
@@ -38,15 +37,11 @@ class BaseImage(NamedTuple):
 
         def cost(length: float) -> float:
             rho = np.exp(-square / (2 * length**2))
-            return float(
-                np.mean(np.log1p(-(rho**2)) + (u * u + v * v - 2 * rho * u * v) / (variance * (1 - rho**2)))
-            )
+            misfit = (u * u + v * v - 2 * rho * u * v) / (variance * (1 - rho**2))
+            return float(np.mean(np.log1p(-(rho**2)) + misfit))
 
-        return cls(
-            variance,
-            float(min(np.geomspace(BLUR_PX, 20 * BLUR_PX, 40), key=cost)),
-            float(np.mean(textures)) + 1,
-        )
+        length_px = float(min(np.geomspace(BLUR_PX, 20 * BLUR_PX, 40), key=cost))
+        return cls(variance, length_px, float(np.mean(textures)) + 1)
 
     def fill(self, planes: Floats, hole: NDArray[np.bool_], pixel_px: int) -> Floats:
         """Small planes, whose pixels are `pixel_px` wide, with the posterior mean in the hole (3.58)."""
@@ -58,9 +53,8 @@ class BaseImage(NamedTuple):
 
         given = planes[:, ~hole]
         mean = given.mean(1, keepdims=True)
-        weights = np.linalg.solve(
-            covariance(known) + self.texture_variance / pixel_px * np.eye(len(known)), (given - mean).T
-        )
+        noisy = covariance(known) + self.texture_variance / pixel_px * np.eye(len(known))
+        weights = np.linalg.solve(noisy, (given - mean).T)
         filled = planes.copy()
         filled[:, hole] = mean + (covariance(missing) @ weights).T
         return filled

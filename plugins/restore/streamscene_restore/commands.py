@@ -74,11 +74,8 @@ def train_prior(
     """Learn an image prior for denoise, inpaint and the restore stage."""
     from streamscene_restore.inputs import pictures_of
 
-    if (
-        out.suffix.lower() != ".npz"
-        or not (out.parent.is_dir() and os.access(out.parent, os.W_OK))
-        or out.is_dir()
-    ):
+    writable = out.parent.is_dir() and os.access(out.parent, os.W_OK)
+    if out.suffix.lower() != ".npz" or not writable or out.is_dir():
         raise ss.StreamsceneError(f"{out}: --out must name a .npz file in a folder that can be written to")
     pictures = (picture for source in sources for picture in pictures_of(source, frames, every_s))
     restore.train(pictures, hyperplanes=hyperplanes, rounds=rounds).save(out)

@@ -63,9 +63,8 @@ def _tile(levels: Floats, sigmas: Floats, prior: Prior, quick: bool) -> Floats:
         levels, estimate = noise.unclipped(levels, estimate, float(np.linalg.norm(sigmas)))
     if not quick:
         side, size = next(each for level, each in GROUPS.items() if sigma <= level)
-        estimate = planes.join(
-            groups.refine(planes.split(levels), planes.split(estimate), sigmas, side, size)
-        )
+        refined = groups.refine(planes.split(levels), planes.split(estimate), sigmas, side, size)
+        estimate = planes.join(refined)
     return estimate[:height, :width]
 
 

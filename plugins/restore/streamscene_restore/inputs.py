@@ -40,9 +40,8 @@ def pictures_of(source: str, frames: int, every_s: float) -> Iterator[Image]:
     """Those of a folder and its subfolders, of one picture's file, or of a video or camera."""
     path = Path(source)
     if "://" not in source and path.is_dir():
-        files = sorted(
-            each for each in path.rglob("[!.]*") if each.suffix.lower() in SUFFIXES and each.is_file()
-        )
+        entries = path.rglob("[!.]*")
+        files = sorted(each for each in entries if each.suffix.lower() in SUFFIXES and each.is_file())
         if not files:
             raise ss.StreamsceneError(f"{path}: there are no pictures in this folder")
         for file in files:

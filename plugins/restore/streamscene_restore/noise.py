@@ -64,9 +64,8 @@ def _level(detail: Floats, measure: Floats, clipped_share: np.ndarray) -> float:
     for _ in range(ROUNDS):
         plain = detail <= max(least, EXPLAINED * variance)
         variance = float(np.median(measure[plain]) / MEDIAN_OF_CHI_SQUARE)
-    return math.sqrt(
-        variance / np.interp(1 - min(clipped_share[plain].mean(), 0.5), _BELOW, _CLIPPED_VARIANCE)
-    )
+    kept = np.interp(1 - min(clipped_share[plain].mean(), 0.5), _BELOW, _CLIPPED_VARIANCE)
+    return math.sqrt(variance / kept)
 
 
 def unclipped(noisy: Floats, smooth: Floats, sigma: float) -> tuple[Floats, Floats]:

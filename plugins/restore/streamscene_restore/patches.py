@@ -19,9 +19,8 @@ def grid(shape: tuple[int, ...], side: int, step: int, turn: int = 0) -> Indices
     height, width = shape
     rows = [starts(width, side, step, offset) for offset in range(step)]
     tops = starts(height, side, step, turn)
-    return np.concatenate(
-        [top * width + rows[(turn // 2 + row * (step // 2 | 1)) % step] for row, top in enumerate(tops)]
-    )
+    corners = [top * width + rows[(turn // 2 + row * (step // 2 | 1)) % step] for row, top in enumerate(tops)]
+    return np.concatenate(corners)
 
 
 def gather(plane: Floats, corners: Indices, side: int) -> Floats:

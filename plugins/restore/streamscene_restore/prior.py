@@ -51,18 +51,16 @@ class Prior:
         arrays: dict[str, Any] = {"version": VERSION, "base": self.base}
         for name in SIDES:
             manifold = getattr(self, name)
-            arrays |= {
-                f"{name}_{key}": getattr(manifold, key) for key in ("shares", "variances", "residues", "tail")
-            }
+            for key in ("shares", "variances", "residues", "tail"):
+                arrays[f"{name}_{key}"] = getattr(manifold, key)
             arrays[f"{name}_axes"] = manifold.axes.astype(np.float16)
         with ss.atomic_write(Path(path)) as partial, partial.open("wb") as file:
             np.savez_compressed(file, **arrays)
 
 
 def _manifold(stored: Any, name: str) -> Manifold:
-    shares, variances, residues = (
-        _positive(stored[f"{name}_{key}"]) for key in ("shares", "variances", "residues")
-    )
+    keys = "shares", "variances", "residues"
+    shares, variances, residues = (_positive(stored[f"{name}_{key}"]) for key in keys)
     axes, tail = stored[f"{name}_axes"].astype(np.float32), float(stored[f"{name}_tail"])
     count, rank = variances.shape
     fits = axes.shape == (count, rank, SIDES[name] ** 2) and shares.shape == residues.shape == (count,)

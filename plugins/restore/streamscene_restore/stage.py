@@ -155,9 +155,8 @@ class Restore(ss.Stage):
 
     def _call(self, work: ss.Beside[Any], function: Callable[..., T], *arguments: Any) -> T:
         """A file waits for the result, so another process would gain it nothing."""
-        return (
-            work.apart(function, *arguments, share=self.config.share) if self.live else function(*arguments)
-        )
+        share = self.config.share
+        return work.apart(function, *arguments, share=share) if self.live else function(*arguments)
 
     def _emit_cleaned(self, pending: PendingSnapshot, cleaned: CleanedSnapshot | None) -> None:
         if cleaned:

@@ -1,6 +1,7 @@
 """Fitting a manifold to patches by variational EM (thesis 3.3.2)."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -32,8 +33,7 @@ def fit_manifold(draw: Callable[[], Floats], planes: int, rank: int, rounds: int
         manifold = _planes(scatters, counts, rank)
         patches = draw()
         choices = manifold.choose(patches, 0.0)
-    tail = _tail(manifold, patches, choices)
-    return Manifold(manifold.shares, manifold.axes, manifold.variances, manifold.residues, tail)
+    return replace(manifold, tail=_tail(manifold, patches, choices))
 
 
 def _first_choices(patches: Floats, planes: int, undo: Indices) -> Indices:

@@ -90,10 +90,8 @@ class ZonesSettings(ss.Config):
 
     def placed(self, shape: ShapeSettings, width: int, height: int) -> list[Point]:
         """A shape's points in a picture of this size."""
-        return [
-            (_snapped(x / self.drawn_on[0]) * width, _snapped(y / self.drawn_on[1]) * height)
-            for x, y in shape.points
-        ]
+        across, down = self.drawn_on
+        return [(_snapped(x / across) * width, _snapped(y / down) * height) for x, y in shape.points]
 
 
 def _snapped(fraction: float) -> float:

@@ -56,12 +56,10 @@ class Zones(ss.Stage):
     @classmethod
     def requires(cls, config: ZonesSettings) -> dict[type, str]:
         advice = "install streamscene-regions, and add the stage regions before zones"
-        name = next((name for name, area in config.areas.items() if area.of_regions), None)
-        return (
-            {ss.Regions: f"areas.{name} is made of regions, and no stage gives them: {advice}"}
-            if name
-            else {}
-        )
+        for name, area in config.areas.items():
+            if area.of_regions:
+                return {ss.Regions: f"areas.{name} is made of regions, and no stage gives them: {advice}"}
+        return {}
 
     def start(self) -> None:
         self._regions: ss.Regions | None = None
@@ -144,13 +142,12 @@ class Zones(ss.Stage):
 
     def _scale_shapes(self, width: int, height: int) -> None:
         config, self._size = self.config, (width, height)
-        self._lines = {name: Polyline(config.placed(s, width, height)) for name, s in config.lines.items()}
+        lines = {name: config.placed(line, width, height) for name, line in config.lines.items()}
+        self._lines = {name: Polyline(points) for name, points in lines.items()}
         rings = {name: [config.placed(s, width, height)] for name, s in config.areas.items() if s.points}
         rings |= {name: each.placed(width, height) for name, each in self._region_areas.items() if each.rings}
         self._areas = {name: Polygon(*each) for name, each in rings.items()}
-        self._line_points = {
-            name: _rounded(config.placed(s, width, height)) for name, s in config.lines.items()
-        }
+        self._line_points = {name: _rounded(points) for name, points in lines.items()}
         self._area_places: dict[str, dict[str, Any]] = {}
         for name, area in config.areas.items():
             first, *others = map(_rounded, rings.get(name, [[]]))
@@ -250,26 +247,20 @@ class Zones(ss.Stage):
 
     def _publish(self) -> None:
         config, counts = self.config, self._counts
-        lines = {
-            name: {
-                "points": self._line_points[name],
-                "counts": {each: counts.crossed[name].get(each, 0) for each in line.directions},
-            }
-            for name, line in config.lines.items()
-        }
-        areas = {
-            name: {
-                **place,
-                "occupancy": len(counts.inside[name]),
-                "tracks": sorted(counts.inside[name]),
-                "loitering": sorted(
-                    track for track in counts.inside[name] if self._tracks[track].stays[name].loitering
-                ),
+        lines: dict[str, dict[str, Any]] = {}
+        for name, line in config.lines.items():
+            totals = {each: counts.crossed[name].get(each, 0) for each in line.directions}
+            lines[name] = {"points": self._line_points[name], "counts": totals}
+        areas = {}
+        for name, place in self._area_places.items():
+            inside = sorted(counts.inside[name])
+            areas[name] = place | {
+                "occupancy": len(inside),
+                "tracks": inside,
+                "loitering": [track for track in inside if self._tracks[track].stays[name].loitering],
                 "entered": counts.entered[name],
                 "loitered": counts.loitered[name],
             }
-            for name, place in self._area_places.items()
-        }
         self.publish("zone.counts", lines=lines, areas=areas)
         shapes = [shape for name, area in areas.items() for shape in area_shapes(name, area)]
         shapes += (shape for name, line in lines.items() for shape in line_shapes(name, line, self._size[1]))

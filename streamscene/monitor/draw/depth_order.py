@@ -47,21 +47,13 @@ def draw_stacks(painter: Painter, pairs: Sequence[Pair], colours: dict[int, Colo
     rows = [row[:_MAX_CARDS] for row in stacks(pairs)[:_MAX_STACKS]]
     if not rows:
         return
-    signs = {
-        (front, back): ">" if probability >= _MIN_SURE_PROBABILITY else "?"
-        for front, back, probability in pairs
-    }
-    pad, gap, step, title = (
-        6 * painter.unit,
-        16 * painter.unit,
-        (LABEL_HEIGHT + 4) * painter.unit,
-        "in front > behind",
-    )
+    signs = {(front, back): ">" if chance >= _MIN_SURE_PROBABILITY else "?" for front, back, chance in pairs}
+    pad, gap, step = 6 * painter.unit, 16 * painter.unit, (LABEL_HEIGHT + 4) * painter.unit
+    title = "in front > behind"
     widths = [sum(painter.label_box(str(id), 0, 0)[2] + gap for id in row) - gap for row in rows]
     top = painter.height - 2 * pad - step * (len(rows) + 1)
-    painter.fill(
-        (pad, top, 3 * pad + max(painter.text_width(title), *widths), painter.height - pad), BLACK, 0.8
-    )
+    right = 3 * pad + max(painter.text_width(title), *widths)
+    painter.fill((pad, top, right, painter.height - pad), BLACK, 0.8)
     painter.text(title, 2 * pad, top + 0.6 * step, MUTED)
     for number, row in enumerate(rows, 1):
         x, y = 2 * pad, top + step * (number + 0.15)

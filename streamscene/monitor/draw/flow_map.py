@@ -70,10 +70,9 @@ class FlowMap:
 
     def mark(self, painter: Painter) -> None:
         """Each flow's id, on its path where it is clearest of the other flows."""
+        scale, shares = self._scale(painter), np.linspace(0, 1, 41)
         paths = {
-            flow["id"]: _along(
-                (path if len(path) else lines[0]) * self._scale(painter), np.linspace(0, 1, 41)
-            )
+            flow["id"]: _along((path if len(path) else lines[0]) * scale, shares)
             for flow, lines, path in self._flows
             if len(path) or lines
         }

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from streamscene.monitor.draw.colours import BLACK, Colour
+from streamscene.monitor.draw.colours import BLACK, PANEL, Colour
 from streamscene.values.frame import Pixels
 
 Floats = NDArray[np.float64]
@@ -130,6 +130,14 @@ class Painter:
         ys = [top, top, top + cut, bottom - cut, bottom, bottom, bottom - cut, top + cut]
         self.polygon(np.column_stack((xs, ys)), colour)
         self.text(text, left + 4.5 * self.unit, (top + bottom) / 2, text_colour)
+
+
+def canvas(picture: Pixels | None, width: int, height: int) -> Pixels:
+    """A copy of a BGR picture at the given size, or a plain ground where there is none."""
+    if picture is None:
+        return np.tile(np.array(PANEL, np.uint8), (height, width, 1))
+    method = cv2.INTER_AREA if width < picture.shape[1] else cv2.INTER_CUBIC
+    return np.asarray(cv2.resize(picture, (width, height), interpolation=method), np.uint8)
 
 
 def _fixed(points: ArrayLike) -> NDArray[np.int32]:

@@ -107,9 +107,8 @@ class SiteClock:
         early, late = (reading.replace(tzinfo=self._zone, fold=fold).timestamp() for fold in (0, 1))
         if early > late:
             seconds = range(math.floor(late), math.ceil(early) + 1)
-            early = seconds[
-                bisect_left(seconds, reading, key=lambda time: self._reading(time - self._origin))
-            ]
+            jump = bisect_left(seconds, reading, key=lambda time: self._reading(time - self._origin))
+            early = seconds[jump]
         yield early - self._origin
         if twice and late > early:
             yield late - self._origin

@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from streamscene.monitor.draw.canvas import canvas
 from streamscene.monitor.draw.colours import BLACK, MUTED, PANEL, RULE, WARNING, WHITE, flow_colour, mixed
 from streamscene.monitor.draw.flow_map import MAX_FLOWS, FlowMap, draw_badge, flow_title
-from streamscene.monitor.draw.painter import Box, Floats, Painter
+from streamscene.monitor.draw.painter import Box, Floats, Painter, canvas
 from streamscene.monitor.reports.clocks import DAY_S, HOUR_S
 from streamscene.monitor.reports.history import FlowRecord
 from streamscene.monitor.reports.period import Period
@@ -39,21 +38,23 @@ def figure(period: Period, field: dict[str, Any], background: Pixels | None, onl
     small = _fit(field["size"], 2 * row, row - 6)
     left = width + 2 * _MARGIN
     plot_left, bottom = left + small[0] + _LABELS, _HEAD + row * len(shown)
-    page = Painter(
-        canvas(None, plot_left + _PLOT + _MARGIN, max(_HEAD + height, bottom + _AXIS) + _MARGIN), _UNIT
-    )
+    page_size = plot_left + _PLOT + _MARGIN, max(_HEAD + height, bottom + _AXIS) + _MARGIN
+    page = Painter(canvas(None, *page_size), _UNIT)
     page.fill((0, 0, page.width, page.height), BLACK)
 
     living = {flow["id"]: flow for flow in field["flows"]}
     flows = [living.get(record.id) or _ended(record, field["size"]) for record in shown]
-    picture = _map(field, [flow for flow in flows if flow["id"] in living], background, (width, height))
-    page.region((_MARGIN, _HEAD, _MARGIN + width, _HEAD + height))[:] = picture
+    overview = _dimmed_background(background, (width, height), None)
+    flow_map = FlowMap(field, [flow for flow in flows if flow["id"] in living])
+    flow_map.draw(overview, 1.0)
+    flow_map.mark(overview)
+    page.region((_MARGIN, _HEAD, _MARGIN + width, _HEAD + height))[:] = overview.picture
     timelines = _Timelines(period, page, (plot_left, _HEAD, plot_left + _PLOT, bottom))
     for index, (record, flow) in enumerate(zip(shown, flows, strict=True)):
         top = _HEAD + index * row
-        page.region((left, top, left + small[0], top + small[1]))[:] = _thumbnail(
-            field, flow, background, small
-        )
+        enlarged = _dimmed_background(background, (3 * small[0], 3 * small[1]), 2.0)
+        FlowMap(field, [flow]).draw(enlarged, 1.0)
+        page.region((left, top, left + small[0], top + small[1]))[:] = canvas(enlarged.picture, *small)
         _caption(page, record, totals[record.id], left + small[0] + 12, top + small[1] / 2)
         timelines.draw(record, flow["id"], top, top + small[1])
     _heading(page, period, len(shown), len(records))
@@ -73,23 +74,6 @@ def _caption(page: Painter, record: FlowRecord, total: int, x: float, y: float) 
     draw_badge(page, record.id or 0, x + 11, y - 10)
     page.text(page.shortened(title, _LABELS - 52), x + 29, y - 10, WARNING if record.forbidden else WHITE)
     page.text(note + (" · ended" if record.died < math.inf else ""), x + 29, y + 11, MUTED, 10.5)
-
-
-def _map(
-    field: dict[str, Any], flows: list[dict[str, Any]], below: Pixels | None, size: tuple[int, int]
-) -> Pixels:
-    painter, flow_map = _dimmed_background(below, size, None), FlowMap(field, flows)
-    flow_map.draw(painter, 1.0)
-    flow_map.mark(painter)
-    return painter.picture
-
-
-def _thumbnail(
-    field: dict[str, Any], flow: dict[str, Any], below: Pixels | None, size: tuple[int, int]
-) -> Pixels:
-    painter = _dimmed_background(below, (3 * size[0], 3 * size[1]), 2.0)
-    FlowMap(field, [flow]).draw(painter, 1.0)
-    return canvas(painter.picture, *size)
 
 
 def _dimmed_background(background: Pixels | None, size: tuple[int, int], unit: float | None) -> Painter:

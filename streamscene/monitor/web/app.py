@@ -7,14 +7,14 @@ from pathlib import Path
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
-from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, ProcessCollector, generate_latest
 
 from streamscene.bus.journal import JournalReader
 from streamscene.monitor.draw import colours
 from streamscene.monitor.web.alerts import AlertIndex
 from streamscene.monitor.web.api import Api, RequestModel, json, parse_request
 from streamscene.monitor.web.auth import Authenticator, add_security_headers
-from streamscene.monitor.web.metrics import VERSION, registry_of
+from streamscene.monitor.web.metrics import VERSION, SiteCollector
 from streamscene.monitor.web.site_state import SiteState
 from streamscene.monitor.web.websocket import Broadcaster
 from streamscene.values.errors import StreamsceneError
@@ -32,7 +32,9 @@ def application(site: SiteState, journal: JournalReader, auth: Authenticator) ->
     """Call it on the loop that is to run it."""
     alerts = AlertIndex(site, journal)
     broadcaster = Broadcaster(site, alerts)
-    registry = registry_of(site, lambda: len(broadcaster.viewers))
+    registry = CollectorRegistry()
+    registry.register(SiteCollector(site, lambda: len(broadcaster.viewers)))
+    ProcessCollector(registry=registry)
 
     async def page(_: web.Request) -> web.FileResponse:
         return web.FileResponse(STATIC / "index.html")
@@ -70,19 +72,18 @@ def application(site: SiteState, journal: JournalReader, auth: Authenticator) ->
             task.cancel()
 
     app = web.Application(middlewares=[auth.check, _conflict_errors], client_max_size=MAX_BODY_BYTES)
-    app.add_routes(
-        [
-            web.get("/", page, name="page"),
-            web.get("/static/{file:(?:js/|css/)?[a-z]+[.](?:js|css|svg)}", _static, name="static"),
-            web.get("/healthz", health, name="health"),
-            web.get("/metrics", metrics),
-            web.post("/api/login", login, name="login"),
-            web.post("/api/logout", logout),
-            web.get("/api/about", about),
-            web.get("/api/live", live),
-            *Api(site, journal, alerts).routes(),
-        ]
-    )
+    routes = [
+        web.get("/", page, name="page"),
+        web.get("/static/{file:(?:js/|css/)?[a-z]+[.](?:js|css|svg)}", _static, name="static"),
+        web.get("/healthz", health, name="health"),
+        web.get("/metrics", metrics),
+        web.post("/api/login", login, name="login"),
+        web.post("/api/logout", logout),
+        web.get("/api/about", about),
+        web.get("/api/live", live),
+        *Api(site, journal, alerts).routes(),
+    ]
+    app.add_routes(routes)
     app[BROADCASTER] = broadcaster
     app.on_response_prepare.append(add_security_headers)
     app.cleanup_ctx.append(background_tasks)

@@ -44,9 +44,8 @@ class FlowPanel:
             flows = busiest(field["flows"])
             self._lines = {flow["id"]: self._traced(flow, field) for flow in flows}
             keys = "id", "name", "forbidden", "path"
-            drawn = [
-                {key: flow[key] for key in keys} | {"lines": self._lines[flow["id"]][1]} for flow in flows
-            ]
+            lines = {id: traced for id, (_, traced) in self._lines.items()}
+            drawn = [{key: flow[key] for key in keys} | {"lines": lines[flow["id"]]} for flow in flows]
             return {"size": field["size"], "flows": drawn}
 
     def report(self) -> dict[str, Any]:
@@ -84,9 +83,8 @@ class FlowPanel:
         shape = field["size"], flow["cells"], flow["velocity"]
         if (known := self._lines.get(flow["id"])) and known[0] == shape:
             return known
-        return shape, [
-            line.round(1).ravel().tolist() for line in streamlines(flow, field["grid"], field["size"])
-        ]
+        lines = streamlines(flow, field["grid"], field["size"])
+        return shape, [line.round(1).ravel().tolist() for line in lines]
 
     def _updated_history(self) -> History:
         if self._history is None or time.monotonic() > self._reread_at:
@@ -112,13 +110,7 @@ def _edges(history: History) -> Any:
 
 def _row(record: FlowRecord, flow: dict[str, Any] | None, edges: Any) -> dict[str, Any]:
     if flow is None:
-        flow = {
-            "name": record.name,
-            "forbidden": False,
-            "count": len(record.passed),
-            "share": None,
-            "path": [],
-        }
+        flow = {"name": record.name, "forbidden": False, "count": len(record.passed), "share": None}
     return {
         "id": record.id,
         "closed": flow["share"] is None,

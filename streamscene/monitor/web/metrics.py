@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from importlib.metadata import version
 
-from prometheus_client import CollectorRegistry, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
@@ -23,7 +22,7 @@ _PER_CAMERA: dict[str, tuple[str, Callable[[CameraHealth], float]]] = {
 }
 
 
-class _SiteCollector(Collector):
+class SiteCollector(Collector):
     def __init__(self, site: SiteState, viewers: Callable[[], int]) -> None:
         self._site, self._viewers = site, viewers
 
@@ -53,10 +52,3 @@ class _SiteCollector(Collector):
         build = GaugeMetricFamily("streamscene_build_info", "The version.", labels=["version"])
         build.add_metric([VERSION], 1)
         yield build
-
-
-def registry_of(site: SiteState, viewers: Callable[[], int]) -> CollectorRegistry:
-    registry = CollectorRegistry()
-    registry.register(_SiteCollector(site, viewers))
-    ProcessCollector(registry=registry)
-    return registry

@@ -64,9 +64,8 @@ class SiteState(HubObserver):
 
     @property
     def attachments(self) -> dict[str, Attachment]:
-        return {
-            kind: each for camera in self.cameras.values() for kind, each in camera.info.attachments.items()
-        }
+        cameras = self.cameras.values()
+        return {kind: each for camera in cameras for kind, each in camera.info.attachments.items()}
 
     def is_alert(self, event: Message) -> bool:
         camera = self.cameras.get(event["camera"])

@@ -54,9 +54,8 @@ class Broadcaster:
         try:
             async for said in socket:
                 try:
-                    self._handle_request(
-                        viewer, msgspec.json.decode(said.data) if said.type is WSMsgType.TEXT else None
-                    )
+                    asked = msgspec.json.decode(said.data) if said.type is WSMsgType.TEXT else None
+                    self._handle_request(viewer, asked)
                 except (msgspec.DecodeError, RecursionError, TypeError, KeyError, AttributeError):
                     await socket.close(code=WSCloseCode.POLICY_VIOLATION)
         finally:
@@ -125,21 +124,16 @@ class Broadcaster:
             return
         # What was drawn before the watching began is known only here.
         state = {kind: message["data"] for kind, message in dict(health.state).items()} | picture["state"]
-        header = msgspec.json.encode(
-            {
-                "camera": camera,
-                "frame": picture["frame"],
-                "time": picture["time"],
-                "size": picture["size"],
-                "state": {kind: picture["state"].get(kind) for kind in PER_FRAME},
-                "shapes": [
-                    shape
-                    for kind, data in state.items()
-                    if kind.startswith(OVERLAY)
-                    for shape in read_shapes(data)
-                ],
-            }
-        )
+        overlays = (data for kind, data in state.items() if kind.startswith(OVERLAY))
+        fields = {
+            "camera": camera,
+            "frame": picture["frame"],
+            "time": picture["time"],
+            "size": picture["size"],
+            "state": {kind: picture["state"].get(kind) for kind in PER_FRAME},
+            "shapes": [shape for data in overlays for shape in read_shapes(data)],
+        }
+        header = msgspec.json.encode(fields)
         packet = len(header).to_bytes(4) + header + picture["jpeg"]
         for viewer in self.viewers:
             viewer.offer_picture(camera, packet)
