@@ -101,18 +101,14 @@ def _grid_over(boxes: Float2) -> _Grid:
     right = bottom = -np.inf
     width = height = 0.0
     for row in range(len(boxes)):
-        if (
-            intersect(boxes, row, boxes, row)
-            and boxes[row, 2] + boxes[row, 3] - boxes[row, 0] - boxes[row, 1] < 1e9
-        ):
+        bounded = boxes[row, 2] + boxes[row, 3] - boxes[row, 0] - boxes[row, 1] < 1e9
+        if intersect(boxes, row, boxes, row) and bounded:
             left, top = min(left, boxes[row, 0]), min(top, boxes[row, 1])
             right, bottom = max(right, boxes[row, 2]), max(bottom, boxes[row, 3])
             width, height = width + boxes[row, 2] - boxes[row, 0], height + boxes[row, 3] - boxes[row, 1]
     side = int(np.sqrt(len(boxes)))
-    across, down = (
-        max((right - left) / side, width / len(boxes)),
-        max((bottom - top) / side, height / len(boxes)),
-    )
+    across = max((right - left) / side, width / len(boxes))
+    down = max((bottom - top) / side, height / len(boxes))
     return _Grid(left, top, 1 / across, 1 / down, side)
 
 

@@ -24,15 +24,8 @@ def emit_anomaly(emit: Callable[..., None], alert: Alert) -> None:
     track, reason, score, flow, name, position = alert
     called = (f"flow {flow} ({name})" if name else f"flow {flow}") if flow else "the flows there"
     text = ANOMALY_TEXT[reason].format(flow=called)
-    emit(
-        "flow.anomaly",
-        track=track,
-        reason=reason,
-        score=score,
-        flow=flow or None,
-        position=position,
-        text=text,
-    )
+    about = {"track": track, "reason": reason, "score": score, "flow": flow or None}
+    emit("flow.anomaly", **about, position=position, text=text)
 
 
 class Reporter(Listener):

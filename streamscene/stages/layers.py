@@ -62,20 +62,13 @@ class LayersStage(Stage):
         picture = given.picture if given else frame.scaled()
         boxes = in_picture(tracks.boxes, moment.width, moment.height, picture)
         foreground = given.mask if given else self._foreground(picture, boxes, moment.time)
-        order = order or _NO_ORDER
-        visible, others = visibility(
-            cells.mask, ids, boxes, intersecting(boxes), order.pairs, order.probability
-        )
+        order, pairs = order or _NO_ORDER, intersecting(boxes)
+        visible, others = visibility(cells.mask, ids, boxes, pairs, order.pairs, order.probability)
         # What was given out stays as it was: other stages hold on to it.
         cells = self._cells = Cells(*(each.copy() for each in cells))
         update(cells, boxes, tracks.measured, visible, others, picture, foreground, dt_s)
-        return Layers(
-            ids,
-            cells.mask,
-            cells.template,
-            cells.variance,
-            LayerUpdate(before, picture, boxes, foreground, others),
-        )
+        step = LayerUpdate(before, picture, boxes, foreground, others)
+        return Layers(ids, cells.mask, cells.template, cells.variance, step)
 
     def _foreground(self, picture: Byte3, boxes: Float2, time_s: float) -> Byte2:
         if self._background is None or self._background.colour.shape != picture.shape:
@@ -99,6 +92,5 @@ class LayersStage(Stage):
         while len(self._absent) > MAX_ABSENT:
             del self._absent[next(iter(self._absent))]
         self._ids = tracks.ids.astype(np.int64)
-        self._cells = Cells(
-            *(np.concatenate(parts)[sources] for parts in zip(self._cells, *arrivals, strict=True))
-        )
+        joined = map(np.concatenate, zip(self._cells, *arrivals, strict=True))
+        self._cells = Cells(*(part[sources] for part in joined))

@@ -49,16 +49,9 @@ class OrderStage(Stage):
         evidence = self._pixel_evidence(moment, tracks, layers, overlapping)
         if not len(overlapping):
             return Order(overlapping, evidence)
+        prior, size = self.config.ground_prior, (moment.width, moment.height)
         self._beliefs, pairs = update_beliefs(
-            self._beliefs,
-            tracks.ids,
-            boxes,
-            overlapping,
-            evidence,
-            self.config.ground_prior,
-            moment.width,
-            moment.height,
-            moment.time,
+            self._beliefs, tracks.ids, boxes, overlapping, evidence, prior, *size, moment.time
         )
         interval_s = moment.time - self._sampled_s
         if interval_s < MIN_UPDATE_INTERVAL_S:

@@ -104,16 +104,8 @@ class TrackStage(stage.Stage):
         if detections is not None and self._is_in_time(detections, moment):
             boxes = None if detections.blobs else labels.encode(detections, tracker.scale, time)
             self._silent_s = 0.0
-        if found := foreground:
-            blobs = Blobs(
-                found.mask,
-                found.runs,
-                len(found.blobs),
-                found.min_area,
-                found.background,
-                found.age_s,
-                found.night,
-            )
+        if fg := foreground:
+            blobs = Blobs(fg.mask, fg.runs, len(fg.blobs), fg.min_area, fg.background, fg.age_s, fg.night)
         shapes, routes = NO_LAYERS, NO_ROUTES
         if layers:
             pairs = order.pairs if order and self.config.use_order else NO_LAYERS.pairs
@@ -132,9 +124,8 @@ class TrackStage(stage.Stage):
             self._end(track, code, "gone")
         if self._cut_off:
             ended, self._cut_off = np.r_[self._cut_off, ended], []
-        tracks = Tracks(
-            ids, corners, velocity, [labels.names[code] for code in codes.tolist()], measured, ended, doubt
-        )
+        names = [labels.names[code] for code in codes.tolist()]
+        tracks = Tracks(ids, corners, velocity, names, measured, ended, doubt)
         if tracker.next_id > self._next_id or (boxes and self._unlabelled):
             self._announce(tracks)
         self._next_id = tracker.next_id
@@ -206,9 +197,8 @@ class TrackStage(stage.Stage):
 
     def _is_in_time(self, detections: Detections, moment: Moment) -> bool:
         then = detections.moment
-        return not then or (
-            then[2:] == moment[2:] and then.time >= max(self._began, moment.time - MAX_LATE_S)
-        )
+        earliest = max(self._began, moment.time - MAX_LATE_S)
+        return not then or (then[2:] == moment[2:] and then.time >= earliest)
 
     def _check_view(self, picture: Pixels, time: float) -> None:
         """Each track is wholly of the home view, or wholly of others."""
@@ -235,13 +225,8 @@ class TrackStage(stage.Stage):
         params.max_gap_s = config.max_gap_s
         params.max_still_s = config.max_still_s
         params.start_score = config.start_score
-        self._tracker = Tracker(
-            (height, width),
-            (moment.width / width, moment.height / height),
-            params,
-            self._next_id,
-            has_detector,
-        )
+        scale = moment.width / width, moment.height / height
+        self._tracker = Tracker((height, width), scale, params, self._next_id, has_detector)
         if self._home_state and not self._tamper.away:
             self._tracker.load_state(self._home_state)
         return self._tracker
@@ -259,7 +244,5 @@ class TrackStage(stage.Stage):
     def _end(self, track: int, code: int, reason: str) -> None:
         self._unlabelled.discard(track)
         reason = reason if self._labels.wanted[code] else "filtered"
-        duration_s = round(self._time - self._open.pop(track), 3)
-        self.emit(
-            "track.ended", track=track, reason=reason, duration_s=duration_s, label=self._labels.names[code]
-        )
+        duration_s, label = round(self._time - self._open.pop(track), 3), self._labels.names[code]
+        self.emit("track.ended", track=track, reason=reason, duration_s=duration_s, label=label)

@@ -74,10 +74,8 @@ class DoubtLog:
             reasons={reason: round(seconds, 3) for reason, seconds in sorted(self._by_reason.items())},
         )
         for reason, seconds in self._by_reason.items():
-            if (
-                seconds >= WARN_AFTER_S
-                and self._end - self._warned.get(reason, -math.inf) >= WARNING_PERIOD_S
-            ):
+            quiet_s = self._end - self._warned.get(reason, -math.inf)
+            if seconds >= WARN_AFTER_S and quiet_s >= WARNING_PERIOD_S:
                 self._warned[reason] = self._end
                 log.warning(
                     "%s: in doubt for %.0f of the last %.0f s: %s",

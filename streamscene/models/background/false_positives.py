@@ -31,10 +31,8 @@ def suppress(
     """Take them out of the mask, and mend the background under ghosts. Says whether it took any."""
     p = params[0]
     ghost = _ghosts(model.quantised, picture, mask, runs, blobs, p)
-    sway, shadow = (
-        _swaying(model.quantised, picture, freeze, runs, len(blobs), p),
-        _shadows(score, runs, blobs, p),
-    )
+    sway = _swaying(model.quantised, picture, freeze, runs, len(blobs), p)
+    shadow = _shadows(score, runs, blobs, p)
     changed = False
     for run in runs:
         y, blob = run[ROW], run[LABEL]
@@ -56,11 +54,8 @@ def _ghosts(mean: Byte3, picture: Byte3, mask: Byte2, runs: Int2, blobs: Int2, p
     lead = np.zeros(count)
     for run in runs:
         y, start, stop = run[ROW], run[START], run[STOP]
-        if (
-            y % 2
-            and blobs[run[LABEL], BOTTOM] - blobs[run[LABEL], TOP] > TALL_ROWS
-            and blobs[run[LABEL], TOP] < y < blobs[run[LABEL], BOTTOM] - 1
-        ):
+        top, bottom = blobs[run[LABEL], TOP], blobs[run[LABEL], BOTTOM]
+        if y % 2 and bottom - top > TALL_ROWS and top < y < bottom - 1:
             continue
         for inner, outer in ((min(start + 1, stop - 1), start - 2), (max(stop - 2, start), stop + 1)):
             if 0 <= outer < width and mask[y, outer] == 0:

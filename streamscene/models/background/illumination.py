@@ -41,11 +41,8 @@ def estimate_gain(
         row = y * rows // height
         for column in range(columns):
             sum_now = sum_then = F(0)
-            for x in range(
-                column * width // columns + y // ROW_STEP % COLUMN_STEP,
-                (column + 1) * width // columns,
-                COLUMN_STEP,
-            ):
+            left, right = column * width // columns, (column + 1) * width // columns
+            for x in range(left + y // ROW_STEP % COLUMN_STEP, right, COLUMN_STEP):
                 if freeze[y, x]:
                     continue
                 tried[row, column] += 1
@@ -83,9 +80,8 @@ def fit_tone_curve(model: Model, picture: Byte3, freeze: Byte2, params: Ref[Para
         return False
     # A flat curve would explain any blank picture, and a blank background would explain half of any scene.
     (before, shared), (_, after) = np.cov(then[0], now[0])
-    if shared <= MIN_CORRELATION * np.sqrt(before * after) or max(before, after) > MAX_CONTRAST**2 * min(
-        before, after
-    ):
+    unrelated = shared <= MIN_CORRELATION * np.sqrt(before * after)
+    if unrelated or max(before, after) > MAX_CONTRAST**2 * min(before, after):
         return False
     knots, colour = _tone_curve(then[0], now[0]), _colour_map(then[1:], now[1:])
 
@@ -113,10 +109,8 @@ def _tone_curve(then: NDArray[F], now: NDArray[F]) -> tuple[list[float], list[fl
     before, after = ([float(np.median(each[group])) for group in groups] for each in (then, now))
     span = before[-1] - before[0]
     slope = (after[-1] - after[0]) / span if span > 256 / TONE_BINS else after[-1] / max(before[-1], 1)
-    return (
-        [before[0] - 256, *before, before[-1] + 256],
-        [after[0] - 256 * slope, *after, after[-1] + 256 * slope],
-    )
+    darkest, brightest = after[0] - 256 * slope, after[-1] + 256 * slope
+    return [before[0] - 256, *before, before[-1] + 256], [darkest, *after, brightest]
 
 
 def _colour_map(then: NDArray[F], now: NDArray[F]) -> NDArray[np.float64]:

@@ -57,9 +57,8 @@ class StreetLighting:
         mask = _above(cv2.blur(score, (3, 3)), FULL_SCORE / 2)
         outline = mask ^ _above(cv2.erode(mask, NEIGHBOURS), 0)
         if length := cv2.countNonZero(outline) / sum(score.shape):
-            soft = cv2.countNonZero(
-                outline & beams(picture, background, p.soft_edge, p.lit_beam_chroma, p.soft_level, p)
-            ) / sum(score.shape)
+            lit = beams(picture, background, p.soft_edge, p.lit_beam_chroma, p.soft_level, p)
+            soft = cv2.countNonZero(outline & lit) / sum(score.shape)
             keep = np.exp(-length / p.lit_memory)
             self._soft, self._outline = keep * self._soft + soft, keep * self._outline + length
             share = self._soft / (self._outline + p.lit_prior)

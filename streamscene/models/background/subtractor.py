@@ -96,9 +96,8 @@ class Subtractor:
     def _restart(self, picture: Byte3) -> None:
         self.model = gaussian_model.new_model(picture, self._ref)
         self._applied_gain = np.ones_like(self._gain)
-        self._started_at = self._misfit_at = self._fitted_at = self._landmarks_due = self._tone_due = (
-            self._centred_at
-        ) = self._time
+        self._started_at = self._misfit_at = self._fitted_at = self._centred_at = self._time
+        self._landmarks_due = self._tone_due = self._time
         self._motion: Motion = STILL
         self._misfit = 0.0
 
@@ -116,14 +115,11 @@ class Subtractor:
         if self._time >= self._landmarks_due:
             self._landmarks_due = self._time + p.landmark_period_s
             self._landmarks = stabilisation.landmarks(mean[0], self._reach, self._exposure)
-            self._applied_gain += (
-                p.landmark_period_s / p.mean_memory_s * (1 - self._applied_gain)
-            )  # the mean has taken that in
-        last, found = (
-            self._motion,
-            stabilisation.find_motion(mean[0], picture[0], self._landmarks, self._reach, *self._motion),
-        )
-        (dx, dy, roll), self._motion = found, found
+            # The mean has taken in this much of the gain.
+            self._applied_gain += p.landmark_period_s / p.mean_memory_s * (1 - self._applied_gain)
+        last = self._motion
+        self._motion = stabilisation.find_motion(mean[0], picture[0], self._landmarks, self._reach, *last)
+        dx, dy, roll = self._motion
         shift = round(dx), round(dy)
         if round(last[0]) * shift[0] + round(last[1]) * shift[1] <= 0:
             self._centred_at = self._time
@@ -145,9 +141,8 @@ class Subtractor:
         p, before = self.params, self._misfit
         arguments = self.model.quantised, steady, self._freeze, self._applied_gain, self._gain
         misfit, spread, gain, change = illumination.estimate_gain(*arguments)
-        if misfit > p.sudden_misfit and (
-            misfit > before + p.sudden_misfit / 2 or self._time >= self._tone_due
-        ):
+        jumped = misfit > before + p.sudden_misfit / 2
+        if misfit > p.sudden_misfit and (jumped or self._time >= self._tone_due):
             self._tone_due = self._time + p.tone_period_s
             if illumination.fit_tone_curve(self.model, steady, self._freeze, self._ref):
                 misfit, spread, gain, change = illumination.estimate_gain(*arguments)

@@ -71,13 +71,8 @@ def walk(
     partial = root(variables)
     for k in range(variables):
         commit(space, partial, k, state[k])
-    move = Move(
-        np.zeros(variables, np.int64),
-        np.zeros(variables, np.bool_),
-        np.zeros(width),
-        _path(variables),
-        _path(variables),
-    )
+    block, chosen = np.zeros(variables, np.int64), np.zeros(variables, np.bool_)
+    move = Move(block, chosen, np.zeros(width), _path(variables), _path(variables))
     marginals = np.zeros((variables, width))
     _run(space, partial, move, moves, climb, rng_state, bridges, visits, trace, marginals)
     for k in range(variables):
@@ -115,9 +110,7 @@ def _run(
     for count in range(moves):
         half, key = int(2 * count >= moves), partial.key[0]
         if space.subsets[k] and len(space.swaps) and uniform(rng_state) >= climb:
-            size, log_odds = _swapped(
-                space.logs, partial.values, space.swaps, swap, move.block, move.new.values
-            )
+            size, log_odds = _swapped(space, partial.values, swap, move.block, move.new.values)
             swap = space.swaps[swap, 3] if space.swaps[swap, 3] < len(space.swaps) else 0
             odds = _odds(log_odds, rng_state)
             if not (size and odds > NEAR_MISS and _change(space, partial, move, size)):
@@ -186,14 +179,12 @@ def _propose_bridged(
 
 
 @inlined
-def _swapped(
-    logs: Float2, values: Int1, swaps: Int2, start: int, block: Int1, changed: Int1
-) -> tuple[int, float]:
+def _swapped(space: Space, values: Int1, start: int, block: Int1, changed: Int1) -> tuple[int, float]:
     """The local move P_X on orders: two elements change places wherever one of them is on top.
 
     Fills in the block and its new values, and returns its size and the log ratio of the weights.
     """
-    size, log_odds = 0, 0.0
+    logs, swaps, size, log_odds = space.logs, space.swaps, 0, 0.0
     for row in range(start, swaps[start, 3]):
         k, one, other = swaps[row, 0], swaps[row, 1], swaps[row, 2]
         if values[k] == one or values[k] == other:

@@ -124,15 +124,8 @@ class Problem:
                 clashes += [(k, value, end) for k, value in values.items() if k != literal // width]
             starts.append(len(clashes))
         weights = np.where(logs > -np.inf, np.exp(logs).clip(TINY), 0)
-        return Space(
-            logs,
-            weights,
-            np.array(starts),
-            np.array(clashes, np.int64).reshape(-1, 3),
-            subsets,
-            maxima,
-            self._swaps(),
-        )
+        clash_rows = np.array(clashes, np.int64).reshape(-1, 3)
+        return Space(logs, weights, np.array(starts), clash_rows, subsets, maxima, self._swaps())
 
     def _swaps(self) -> Int2:
         by_pair = defaultdict(list)

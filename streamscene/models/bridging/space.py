@@ -51,12 +51,8 @@ class Partial(NamedTuple):
 
 @subkernel
 def root(variables: int) -> Partial:
-    return Partial(
-        np.full(variables, FREE),
-        np.full(variables, FREE),
-        np.zeros(MAX_ELEMENTS, np.int64),
-        np.zeros(1, np.int64),
-    )
+    values, tops = np.full(variables, FREE), np.full(variables, FREE)
+    return Partial(values, tops, np.zeros(MAX_ELEMENTS, np.int64), np.zeros(1, np.int64))
 
 
 @inlined

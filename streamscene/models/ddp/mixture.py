@@ -161,9 +161,8 @@ class DynamicMixture:
 
     def _scores(self, datum: Datum) -> tuple[list[int], Float1]:
         rows = self._weights.nonzero()[0]
-        return rows.tolist(), np.log(self._weights[rows]) + self.family.log_predictive(
-            self.statistics, rows, datum
-        )
+        fits = self.family.log_predictive(self.statistics, rows, datum)
+        return rows.tolist(), np.log(self._weights[rows]) + fits
 
     def _draw(self, datum: Datum) -> Atom | None:
         """None stands for a new atom."""

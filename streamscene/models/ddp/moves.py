@@ -58,9 +58,8 @@ def propose_split(mixture: DynamicMixture, first: Member, second: Member) -> tup
 
 def merge_gain(mixture: DynamicMixture, one: Atom, other: Atom) -> float:
     """How much the log posterior rises if two atoms become one."""
-    return -_gain_apart(
-        mixture, mixture.statistics[one.row], one.size, mixture.statistics[other.row], other.size
-    )
+    sums = mixture.statistics
+    return -_gain_apart(mixture, sums[one.row], one.size, sums[other.row], other.size)
 
 
 def statistics_of(mixture: DynamicMixture, members: list[Member]) -> Float1:

@@ -138,9 +138,8 @@ def _fit_flows(sums: Float3, pairs: int, diagonal: float) -> Iterator[Float2 | N
     """A generator, so that the work is spread over frames. Lengths are in cells here."""
     rows, columns, _ = sums.shape
     headings = sums[..., EAST : SOUTH + 1] / pairs
-    steady = (np.hypot(headings[..., 0], headings[..., 1]) > MIN_COHERENCE) & (
-        sums[..., TRACKED] <= pairs / 16
-    )
+    untracked = sums[..., TRACKED] <= pairs / 16
+    steady = (np.hypot(headings[..., 0], headings[..., 1]) > MIN_COHERENCE) & untracked
     if steady.sum() < MIN_CELLS:
         return
     neighbours = grid_neighbours(rows, columns)
@@ -149,16 +148,14 @@ def _fit_flows(sums: Float3, pairs: int, diagonal: float) -> Iterator[Float2 | N
         return
     yield None
     cells, steady = sums.reshape(-1, SUMS), steady.ravel()
-    speed = float(
-        np.median(np.hypot(*cells[steady, XT : YT + 1].T) / (cells[steady, XX] + cells[steady, YY]))
-    )
+    moving = cells[steady]
+    speed = float(np.median(np.hypot(*moving[:, XT : YT + 1].T) / (moving[:, XX] + moving[:, YY])))
     # Velocities are in units of that speed. Cells that did not move steadily say that they stood still.
     precisions = np.where(steady[:, None], cells[:, [XX, XY, XY, YY]] / pairs, (0.5, 0, 0, 0.5))
     information = cells[:, XT : YT + 1] * steady[:, None] / pairs / speed
     places = Mesh(float(columns), float(rows), columns, rows).centres
-    entries = Entries.of_sums(
-        places, precisions.reshape(-1, 2, 2) / RELATIVE_NOISE**2, information / RELATIVE_NOISE**2
-    )
+    variance = RELATIVE_NOISE**2
+    entries = Entries.of_sums(places, precisions.reshape(-1, 2, 2) / variance, information / variance)
     space = mesh_space(Mesh.over(columns, rows, MESH_CELLS), 1.5, LENGTH_SCALE * diagonal / CELL, RANK)
     yield None
     flows = ConcurrentFlows(space, entries, seeds, neighbours)
@@ -194,9 +191,8 @@ def _strokes(field: Field, domain: Bool2, min_length: float) -> Float2:
     """Streamlines that between them cover a domain, one after another. Each starts with a speed of zero."""
     rows, columns = domain.shape
     inside = cv2.morphologyEx(domain.astype(np.uint8), cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
-    velocity = field.velocity(Mesh(float(columns), float(rows), columns, rows).centres).reshape(
-        rows, columns, 2
-    )
+    centres = Mesh(float(columns), float(rows), columns, rows).centres
+    velocity = field.velocity(centres).reshape(rows, columns, 2)
     uncovered, strokes = domain.copy(), [np.zeros((0, 3))]
     for _ in range(MAX_STROKES):
         if not uncovered.any():

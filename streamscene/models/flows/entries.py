@@ -35,9 +35,8 @@ class Entries(NamedTuple):
     ) -> "Entries":
         """(4.47), but for the border. A pixel shows only the motion across its edge, so one row is zero."""
         before, after = np.asarray(before, np.float64), np.asarray(after, np.float64)
-        slopes = [
-            cv2.filter2D((before + after) / 2, -1, along)[INNER] for along in (DERIVATIVE, DERIVATIVE.T)
-        ]
+        mean = (before + after) / 2
+        slopes = [cv2.filter2D(mean, -1, along)[INNER] for along in (DERIVATIVE, DERIVATIVE.T)]
         slope = np.array(slopes, np.float64).reshape(2, -1).T
         noise = np.sqrt(sigma**2 * dt * np.square(slope).sum(axis=1) + pixel_noise**2)
         gains, changes = np.zeros((len(slope), 2, 2)), np.zeros((len(slope), 2))
@@ -48,9 +47,8 @@ class Entries(NamedTuple):
     def of_sums(cls, places: Float2, precisions: Float3, information: Float2) -> "Entries":
         """One entry for many at a place, from their sums of gainᵀ gain and of gainᵀ change."""
         lower = np.asarray(np.linalg.cholesky(precisions + 1e-9 * np.eye(2)), np.float64)
-        return cls(
-            places, lower.swapaxes(1, 2), np.linalg.solve(lower, information[..., None])[..., 0].astype(float)
-        )
+        changes = np.linalg.solve(lower, information[..., None])[..., 0].astype(float)
+        return cls(places, lower.swapaxes(1, 2), changes)
 
     @classmethod
     def join(cls, *parts: "Entries") -> "Entries":

@@ -37,6 +37,5 @@ def regress(design: Float3, changes: Float2, weights: Float1) -> Float1:
     """(4.40): the posterior mean of the coefficients, from each entry's (2, L) base changes."""
     rows = design.reshape(-1, design.shape[2])
     weighted = rows.T * weights.repeat(2)
-    return np.asarray(
-        np.linalg.solve(weighted @ rows + np.eye(rows.shape[1]), weighted @ changes.ravel()), np.float64
-    )
+    precision = weighted @ rows + np.eye(rows.shape[1])
+    return np.asarray(np.linalg.solve(precision, weighted @ changes.ravel()), np.float64)

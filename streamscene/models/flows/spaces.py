@@ -53,8 +53,7 @@ def blended_space(
 
     def base_flows(points: Float2) -> Float3:
         local = np.stack([space(points) for space in local_spaces], axis=3)
-        return np.reshape(
-            (local * windows(points, centres, radius)[:, None, None]) @ root, (len(points), 2, -1)
-        )
+        blended = local * windows(points, centres, radius)[:, None, None]
+        return np.reshape(blended @ root, (len(points), 2, -1))
 
     return base_flows

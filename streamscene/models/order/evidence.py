@@ -128,18 +128,15 @@ def _compare(
             s_i, s_j = np.float64(variance[i, row, column]), np.float64(variance[j, int(v), int(u)])
             # A template that was never seen loses to any other, and then stays hidden: so both must be known.
             separation = _distance(a_i, a_j)
-            distinctness = (
-                (1 - max(s_i, s_j) / PRIOR_VARIANCE) * separation / (separation + MIN_TEMPLATE_DISTANCE)
-            )
+            known = 1 - max(s_i, s_j) / PRIOR_VARIANCE
+            distinctness = known * separation / (separation + MIN_TEMPLATE_DISTANCE)
             f_i, f_j = _density(_distance(seen, a_i), s_i), _density(_distance(seen, a_j), s_j)
             rate = TEMPLATE_SAMPLES_PER_S * distinctness * _log_ratio(d_i, f_i, d_j, f_j, TEMPLATE_OUTLIER)
             if motion[i, 2] > 0 and motion[j, 2] > 0:
-                f_i = _density(
-                    _distance(seen, colour_at(earlier, x - motion[i, 0], y - motion[i, 1])), MOTION_VARIANCE
-                )
-                f_j = _density(
-                    _distance(seen, colour_at(earlier, x - motion[j, 0], y - motion[j, 1])), MOTION_VARIANCE
-                )
+                was_i = colour_at(earlier, x - motion[i, 0], y - motion[i, 1])
+                f_i = _density(_distance(seen, was_i), MOTION_VARIANCE)
+                was_j = colour_at(earlier, x - motion[j, 0], y - motion[j, 1])
+                f_j = _density(_distance(seen, was_j), MOTION_VARIANCE)
                 rate += MOTION_SAMPLES_PER_S * _log_ratio(d_i, f_i, d_j, f_j, MOTION_OUTLIER)
             total += weight * rate
     return float(total / (rows * columns))
@@ -216,15 +213,11 @@ def _block_match(
         for a in range(size):
             if costs[b, a] < costs[best_b, best_a]:
                 best_a, best_b = a, b
-    off_x, off_y = float(best_a - RADIUS), float(best_b - RADIUS)
+    off_x, off_y, least = float(best_a - RADIUS), float(best_b - RADIUS), costs[best_b, best_a]
     if abs(off_x) < RADIUS:
-        off_x += _parabola_minimum(
-            costs[best_b, best_a - 1], costs[best_b, best_a], costs[best_b, best_a + 1]
-        )
+        off_x += _parabola_minimum(costs[best_b, best_a - 1], least, costs[best_b, best_a + 1])
     if abs(off_y) < RADIUS:
-        off_y += _parabola_minimum(
-            costs[best_b - 1, best_a], costs[best_b, best_a], costs[best_b + 1, best_a]
-        )
+        off_y += _parabola_minimum(costs[best_b - 1, best_a], least, costs[best_b + 1, best_a])
     motion[i, 0], motion[i, 1] = whole_x + step * off_x, whole_y + step * off_y
 
 

@@ -20,16 +20,11 @@ def ground_log_odds(boxes: Float2, i: int, j: int, width: float, height: float) 
     i_wide, j_wide = boxes[i, 2] - boxes[i, 0], boxes[j, 2] - boxes[j, 0]
     i_cut_below, j_cut_below = _at(boxes[i, 3], height, height), _at(boxes[j, 3], height, height)
     lower = _censored(2 * (boxes[i, 3] - boxes[j, 3]) / (i_tall + j_tall), i_cut_below, j_cut_below)
-    taller = _censored(
-        math.log(i_tall / j_tall),
-        i_cut_below or _at(boxes[i, 1], 0.0, height),
-        j_cut_below or _at(boxes[j, 1], 0.0, height),
-    )
-    wider = _censored(
-        math.log(i_wide / j_wide),
-        _at(boxes[i, 0], 0.0, width) or _at(boxes[i, 2], width, width),
-        _at(boxes[j, 0], 0.0, width) or _at(boxes[j, 2], width, width),
-    )
+    i_cut, j_cut = i_cut_below or _at(boxes[i, 1], 0.0, height), j_cut_below or _at(boxes[j, 1], 0.0, height)
+    taller = _censored(math.log(i_tall / j_tall), i_cut, j_cut)
+    i_cut_aside = _at(boxes[i, 0], 0.0, width) or _at(boxes[i, 2], width, width)
+    j_cut_aside = _at(boxes[j, 0], 0.0, width) or _at(boxes[j, 2], width, width)
+    wider = _censored(math.log(i_wide / j_wide), i_cut_aside, j_cut_aside)
     larger = (taller + wider) / 2
     return FEET_LOG_ODDS * math.tanh(lower / FEET_SCALE) + SIZE_LOG_ODDS * math.tanh(larger / SIZE_SCALE)
 

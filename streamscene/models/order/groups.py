@@ -37,20 +37,12 @@ def marginals(pairs: Pairs, count: int, rng_state: Int1, sampling: bool = True) 
     for turn in range(len(large) if sampling else 0):
         start, end = large[(first + turn) % len(large)]
         group = members[start:end]
-        moves += MOVES_PER_PAIR * len(group)
+        group_moves = MOVES_PER_PAIR * len(group)
+        moves += group_moves
         if moves > MAX_MOVES:
             break
         space, state = _warm_start(pairs, local, group)
-        found = walk(
-            space,
-            state,
-            MOVES_PER_PAIR * len(group),
-            1.0,
-            rng_state,
-            empty_bridges(256),
-            _NO_VISITS,
-            _NO_TRACE,
-        )
+        found = walk(space, state, group_moves, 1.0, rng_state, empty_bridges(256), _NO_VISITS, _NO_TRACE)
         probability[group], pairs.state[group] = found[:, 0], state
     return probability, sampled
 

@@ -36,9 +36,8 @@ def depths(pairs: Int2, first_in_front: Float1, count: int) -> Int1:
             else:
                 weakest = top
                 for step in range(visit[front[pair]], top):
-                    if abs(first_in_front[over[path[step]]] - 0.5) < abs(
-                        first_in_front[over[path[weakest]]] - 0.5
-                    ):
+                    certainty = abs(first_in_front[over[path[step]]] - 0.5)
+                    if certainty < abs(first_in_front[over[path[weakest]]] - 0.5):
                         weakest = step
                 top = weakest
                 over[path[top]] = next_over[over[path[top]]]

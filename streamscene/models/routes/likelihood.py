@@ -94,11 +94,8 @@ def _occupancy_score(layout: Layout, sums: Float1, where: Int1, amount: Float1) 
     fit, grid, scale = 0.0, 0, 1 / (sums[st.PATHS] + PRIOR_PATHS)
     for i in range(len(where)):
         at = where[i]
-        if (
-            layout.starts[0] <= at < layout.starts[-1]
-            and (at - layout.starts[0]) % st.PER_CELL == st.N_EFF
-            and amount[i]
-        ):
+        in_grids = layout.starts[0] <= at < layout.starts[-1]
+        if in_grids and (at - layout.starts[0]) % st.PER_CELL == st.N_EFF and amount[i]:
             while at >= layout.starts[grid + 1]:
                 grid += 1
             passed = sums[at - st.N_EFF + st.PASSED] + PRIOR_PASSED[grid]

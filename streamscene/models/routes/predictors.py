@@ -63,10 +63,8 @@ def predict(
         odds = -math.inf
         if track.samples > 1 and track.recent_score[route] > best_score - SCORE_GATE_NATS:
             east, south, _ = motion_at(table, route, x, y)
-            share, cosine = (
-                cover_at(table, route, x, y) / table.paths[route],
-                (east * dx + south * dy) / distance,
-            )
+            share = cover_at(table, route, x, y) / table.paths[route]
+            cosine = (east * dx + south * dy) / distance
             odds = track.recent_score[route] + PRESENT_N_EFF * log_ratio(share, cosine)
             odds += math.log(ROUTE_PRIOR_ODDS * table.paths[route] / all_paths)
         track.log_odds[route], best_odds = odds, max(best_odds, odds)

@@ -107,9 +107,8 @@ def associate(
         put_box(now, found, carried(row_box(corners, found), start, end))
         put_box(swept, found, union_box(row_box(corners, found), row_box(now, found)))
     options = candidate_pairs(swept, gates)
-    chosen = linear_assignment(
-        options, _gains(tracks, then, scene, p, boxes, now, options, picture, mask), count
-    )
+    gains = _gains(tracks, then, scene, p, boxes, now, options, picture, mask)
+    chosen = linear_assignment(options, gains, count)
     matched = np.full(count, -1)
     for found, row in enumerate(chosen):
         if row >= 0:
@@ -177,10 +176,8 @@ def _soft_nms(boxes: Boxes, p: Params) -> None:
     for found in range(len(scores)):
         box, duplicate = row_box(corners, found), p.duplicate_iou
         for other in list_of(near, found):
-            alike = (
-                labels[found] == labels[other] or min(kinds[labels[found]], kinds[labels[other]]) >= Kind.CAR
-            )
-            if alike and scores[other] > scores[found]:
+            vehicles = min(kinds[labels[found]], kinds[labels[other]]) >= Kind.CAR
+            if (labels[found] == labels[other] or vehicles) and scores[other] > scores[found]:
                 better = row_box(corners, other)
                 duplicate = max(duplicate, iou(box, better), p.nested_duplicate * containment(box, better))
         penalties[found] = p.duplicate_penalty * (duplicate - p.duplicate_iou)
@@ -218,11 +215,8 @@ def _join_parts(boxes: Boxes, vehicle: Box, p: Params) -> None:
     for turn in range(2):
         for found in range(len(scores)):
             box = row_box(corners, found)
-            if not (
-                scores[found] >= 0
-                and kinds[labels[found]] >= Kind.CAR
-                and containment(box, vehicle) > p.coupling_inside
-            ):
+            is_vehicle = scores[found] >= 0 and kinds[labels[found]] >= Kind.CAR
+            if not (is_vehicle and containment(box, vehicle) > p.coupling_inside):
                 continue
             if turn == 0:
                 best = found if best < 0 or scores[found] > scores[best] else best
@@ -273,9 +267,8 @@ def _gains(
             odds = prior + _label_odds(boxes.labels[found], track, boxes.kinds, p)
             if track.detections:
                 misfit = _misfit(track, own, box, score, scene, p)
-                if (
-                    track.whole_boxes < p.min_whole_boxes and scene.has_pixels
-                ):  # So far only a part of it may have come into view.
+                if track.whole_boxes < p.min_whole_boxes and scene.has_pixels:
+                    # So far only a part of it may have come into view.
                     misfit = min(
                         misfit,
                         p.partial_misfit

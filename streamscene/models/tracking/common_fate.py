@@ -8,16 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamscene.models.boxes import (
-    Box,
-    area,
-    gap,
-    holds,
-    intersection,
-    pixel_span,
-    side,
-    union_box,
-)
+from streamscene.models.boxes import Box, area, gap, holds, intersection, pixel_span, side, union_box
 from streamscene.models.jit import Byte2, Byte3, inlined, subkernel
 from streamscene.models.tracking.params import Params
 from streamscene.models.tracking.perspective import growth_per_row, relative_size
@@ -185,11 +176,9 @@ def _oversize(box: Box, scene: Scene, p: Params) -> float:
 @inlined
 def _differs(pictures: Pictures, y: int, x: int, p: Params) -> bool:
     """Whether a pixel differs from the background at all, if only too faintly to be foreground."""
-    difference = np.int64(0)
+    picture, background, difference = pictures.picture, pictures.background, np.int64(0)
     for plane in range(3):
-        difference += abs(
-            np.int64(pictures.picture[plane, y, x]) - np.int64(pictures.background[plane, y, x])
-        )
+        difference += abs(np.int64(picture[plane, y, x]) - np.int64(background[plane, y, x]))
     return bool(difference > p.faint_levels)
 
 

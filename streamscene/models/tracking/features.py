@@ -79,13 +79,8 @@ def _fill(
     for feature in track.features[: track.feature_count]:
         column = min(max(int((feature.x - left) / width * columns), 0), columns - 1)
         taken |= 1 << (min(max(int((feature.y - top) / height * rows), 0), rows - 1) * columns + column)
-    cuts = (
-        int(p.feature_tries)
-        if track.feature_count >= p.few_features
-        else MAX_FEATURES
-        if not track.next_cell
-        else int(3 * p.feature_tries)
-    )
+    tries = int(p.feature_tries) if track.feature_count >= p.few_features else int(3 * p.feature_tries)
+    cuts = tries if track.next_cell or track.feature_count >= p.few_features else MAX_FEATURES
     for _ in range(2 * rows * columns):
         turn = track.next_cell = track.next_cell + 1
         place = turn % (rows * columns)

@@ -7,12 +7,7 @@ from streamscene.models.jit import Byte2, Byte3, Int1, inlined, kernel, subkerne
 from streamscene.models.records import Ref, Table
 from streamscene.models.spatial_grid import list_of
 from streamscene.models.tracking.appearance import histogram, learn_appearance
-from streamscene.models.tracking.entry_exit import (
-    add_clutter,
-    clutter_near,
-    decay,
-    learn_entry_or_exit,
-)
+from streamscene.models.tracking.entry_exit import add_clutter, clutter_near, decay, learn_entry_or_exit
 from streamscene.models.tracking.history import record_pose
 from streamscene.models.tracking.occluders import Occluders, learn_occluders
 from streamscene.models.tracking.params import Params
@@ -63,12 +58,8 @@ def manage(
         record_pose(track, scene.time)
         clear = track.overlap < p.clear_overlap and track.hidden < p.clear_hidden
         due = clear and track.histogram_age_s >= p.histogram_period_s
-        if (
-            scene.has_pixels
-            and track.unseen_s == 0
-            and track.hits + track.detections > 2
-            and (due or not track.histogram_s)
-        ):
+        seen = track.unseen_s == 0 and track.hits + track.detections > 2
+        if scene.has_pixels and seen and (due or not track.histogram_s):
             histogram(picture, mask, box_of(track), colours)
             learn_appearance(track, colours, p)
     near = unseen_near(tracks, p)
@@ -87,10 +78,8 @@ def _keep_time(track: Track, scene: Scene, p: Params) -> None:
     track.histogram_age_s += dt
     track.moving_s += dt
     # Features alone may be on the ground, so they carry only what a detector has lately seen.
-    followed = track.flow_quality > p.min_flow_quality and (
-        track.detections > 0
-        or (has_travelled(track, scene, p) and speed_of(track) > p.followed_speed * scale)
-    )
+    moving = has_travelled(track, scene, p) and speed_of(track) > p.followed_speed * scale
+    followed = track.flow_quality > p.min_flow_quality and (track.detections > 0 or moving)
     followed |= track.template_fit > p.seen_match and track.status == Status.ACTIVE
     followed &= track.no_foreground_s < p.max_followed_s or track.no_box_s < p.max_no_box_s
     if track.no_box_s == 0 or track.no_foreground_s == 0 or followed:
@@ -102,15 +91,9 @@ def _keep_time(track: Track, scene: Scene, p: Params) -> None:
     # Distance decides, not speed, which cannot tell a crawl from jitter.
     radius = p.still_radius * scale if has_travelled(track, scene, p) else p.crawl_px
     track.still_s += dt
-    if (
-        np.hypot(track.travel[0] - track.travel_at_rest[0], track.travel[1] - track.travel_at_rest[1])
-        > radius
-    ):
-        track.travel_at_rest[0], track.travel_at_rest[1], track.still_s = (
-            track.travel[0],
-            track.travel[1],
-            0.0,
-        )
+    travel, at_rest = track.travel, track.travel_at_rest
+    if np.hypot(travel[0] - at_rest[0], travel[1] - at_rest[1]) > radius:
+        at_rest[0], at_rest[1], track.still_s = travel[0], travel[1], 0.0
 
 
 @subkernel
@@ -170,11 +153,8 @@ def _is_swaying(track: Track, p: Params) -> bool:
 def _is_confirmed_by_motion(track: Track, scene: Scene, p: Params) -> bool:
     """Whether a blob has proved to be an object of its own. More is asked amid clutter."""
     distance, scale = np.hypot(track.travel[0], track.travel[1]), scale_of(track)
-    if (
-        track.hits < p.min_hits
-        or track.age_s < p.min_age_s
-        or distance < p.min_straightness * track.path_length
-    ):
+    young = track.hits < p.min_hits or track.age_s < p.min_age_s
+    if young or distance < p.min_straightness * track.path_length:
         return False
     if (track.part_odds > p.max_part_odds and not track.detections) or _is_leaving(track, scene, p):
         return False
@@ -191,20 +171,14 @@ def _is_confirmed_by_motion(track: Track, scene: Scene, p: Params) -> bool:
     thickness = track.pixels / np.hypot(side(box, 0), side(box, 1))
     whole = track.fill > p.solid_blob and 2 * track.isolated_s > track.age_s
     small = thickness < (p.insect_size if whole else p.web_size) * diagonal_of(scene)
-    if (
-        scene.night
-        and small
-        and track.bright_share > p.insect_light
-        and track.moving_s < p.insect_s
-        and not track.detections
-    ):
+    like_insect = scene.night and small and track.bright_share > p.insect_light
+    if like_insect and track.moving_s < p.insect_s and not track.detections:
         # Insects, webs and rain by the lamp are all light, and keep no course for long.
         needed = max(needed, p.insect_travel * diagonal_of(scene))
         if track.moving_s < p.min_insect_s or distance < p.insect_straightness * track.path_length:
             return False
-    if (
-        not track.detections
-    ):  # What a detector that sees most things has passed over is mostly a piece of one.
+    if not track.detections:
+        # What a detector that sees most things has passed over is mostly a piece of one.
         needed *= 1 + (p.undetected_travel - 1) * scene.detector_recall
     return bool(track.hits >= p.min_hits + clutter and distance >= (1 + clutter) * needed)
 

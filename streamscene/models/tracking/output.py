@@ -57,9 +57,5 @@ def report(
             boxes[place, axis] = rounded(factor * low, 10.0)
             boxes[place, axis + 2] = rounded(factor * high, 10.0)
             velocity[place, axis] = rounded(factor * track.state[axis, VELOCITY], 10.0)
-    return (
-        (ids, boxes, velocity, labels, measured, ended[0, :over], ended[1, :over]),
-        count,
-        scene.next_id,
-        scene.doubt,
-    )
+    result = ids, boxes, velocity, labels, measured, ended[0, :over], ended[1, :over]
+    return result, count, scene.next_id, scene.doubt

@@ -67,12 +67,8 @@ def propagate(
             _move(track, scene, p, picture)
         # After a gap in the stream, whatever is nearest to the prediction may be something else.
         spread = max(deviation(track, 0, CENTRE), deviation(track, 1, CENTRE))
-        if (
-            dt > p.max_gap_step_s
-            and track.status == Status.ACTIVE
-            and spread > scale_of(track)
-            and scene.has_foreground
-        ):
+        adrift = dt > p.max_gap_step_s and spread > scale_of(track)
+        if adrift and track.status == Status.ACTIVE and scene.has_foreground:
             track.status = Status.LOST
 
 

@@ -124,9 +124,8 @@ def _cut_runs(tracks: Table[Track], blobs: Blobs, owners: Short2) -> Int2:
             if abs(owners[y, x]) != last:
                 last, total = abs(owners[y, x]), total + 1
                 if last and adopter[blob] >= 0:
-                    tentative = (
-                        tracks[last - 1].status == Status.TENTATIVE and not tracks[last - 1].detections
-                    )
+                    track = tracks[last - 1]
+                    tentative = track.status == Status.TENTATIVE and not track.detections
                     adopter[blob] = (adopter[blob] or last) if tentative else -1
     cut, count = np.empty((total, 5), np.int64), 0
     for run in range(len(runs)):
@@ -183,9 +182,8 @@ def _extend_to_border(track: Track, scene: Scene, p: Params, mask: Byte2) -> Non
         line, count = (mask.shape[1 - axis] - 1) * (edge > 1), 0
         for place in range(first, end):
             count += mask[line, place] if axis else mask[place, line]
-        if count <= p.entering_contact * (end - first) or side(box, axis) > p.max_entering_aspect * side(
-            box, 1 - axis
-        ):
+        too_long = side(box, axis) > p.max_entering_aspect * side(box, 1 - axis)
+        if count <= p.entering_contact * (end - first) or too_long:
             track.truncated[edge] = short < p.border_px
             continue
         inflate_edge(track, edge, p.entering_noise * short * (side(box, axis) + short))

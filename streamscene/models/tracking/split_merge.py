@@ -62,23 +62,17 @@ def split_and_merge(
             continue
         host, track.part_odds = _likeliest_host(tracks, row, list_of(near, row), scene, p, pictures)
         track.merge_evidence = max(track.merge_evidence + dt * min(track.part_odds, p.max_cusum_odds), 0.0)
+        active = track.status == Status.ACTIVE
         if host >= 0 and track.merge_evidence > (
-            p.merge_threshold if track.status == Status.ACTIVE else p.tentative_merge_threshold
+            p.merge_threshold if active else p.tentative_merge_threshold
         ):
             _merge(tracks[host], track, p)
         elif track.no_foreground_s == 0 and track.hits > 2:
             one, other, odds = _best_cut(track, row + 1, scene, p, pictures, owners, slices)
-            track.split_evidence = max(
-                track.split_evidence
-                + dt * min(max(-odds - p.split_margin, -p.max_cusum_odds), p.max_cusum_odds),
-                0.0,
-            )
-            if (
-                odds < 0
-                and count < MAX_TRACKS
-                and track.split_evidence
-                > (p.split_threshold if track.status == Status.ACTIVE else p.tentative_split_threshold)
-            ):
+            against = min(max(-odds - p.split_margin, -p.max_cusum_odds), p.max_cusum_odds)
+            track.split_evidence = max(track.split_evidence + dt * against, 0.0)
+            threshold = p.split_threshold if active else p.tentative_split_threshold
+            if odds < 0 and count < MAX_TRACKS and track.split_evidence > threshold:
                 _split(track, rows[count], one, other, p)
                 count += 1
     return count
@@ -132,29 +126,27 @@ def _join_parts(tracks: Table[Track], row: int, near: Int1, scene: Scene, p: Par
         rider = part.kind == Kind.PERSON and host.kind == Kind.CYCLE and rides(box, box_of(host), p)
         junior = part.id == 0 or part.id > host.id > 0
         east, south = host.state[0, VELOCITY], host.state[1, VELOCITY]
-        duplicate = (
-            part.missed_s > 0
-            and host.score > part.score
-            and containment(box, box_of(host)) > p.duplicate_inside
-        )
-        if (
-            rider
-            or duplicate
-            or (junior and are_coupled(box, box_of(host), (part.kind, host.kind), east, south, p))
-        ):
-            fate = common_fate(
-                region_of(host, box_of(host), EVERYWHERE), region_of(part, box, EVERYWHERE), scene, p
-            )
+        dropped = part.missed_s > 0 and host.score > part.score
+        duplicate = dropped and containment(box, box_of(host)) > p.duplicate_inside
+        coupled = junior and are_coupled(box, box_of(host), (part.kind, host.kind), east, south, p)
+        if rider or duplicate or coupled:
+            whole = region_of(host, box_of(host), EVERYWHERE)
+            fate = common_fate(whole, region_of(part, box, EVERYWHERE), scene, p)
             part.merge_evidence = max(part.merge_evidence + dt * (fate.moving - fate.slip), 0.0)
             if duplicate and part.merge_evidence > p.duplicate_s:
                 part.status, part.merge_evidence = Status.LOST if part.id else Status.DELETED, 0.0
             elif not duplicate and part.merge_evidence > p.coupling_s:
-                pose = pose_of(host)
-                set_box(host, union_box(box_of(host), box), p)
-                correct_history(host, pose)
+                _rebox(host, union_box(box_of(host), box), p)
                 host.composite, part.status = not rider, Status.DELETED
             return
     part.merge_evidence = 0.0
+
+
+@inlined
+def _rebox(track: Track, box: Box, p: Params) -> None:
+    pose = pose_of(track)
+    set_box(track, box, p)
+    correct_history(track, pose)
 
 
 @inlined
@@ -169,9 +161,7 @@ def _is_senior(host: Track, part: Track, p: Params) -> bool:
 @subkernel
 def _merge(host: Track, part: Track, p: Params) -> None:
     if not (is_detected(host, p) or host.leaving) and part.no_foreground_s == 0:
-        pose = pose_of(host)
-        set_box(host, union_box(box_of(host), extent_of(part)), p)
-        correct_history(host, pose)
+        _rebox(host, union_box(box_of(host), extent_of(part)), p)
         host.split_evidence = 0.0
     part.status = Status.DELETED
 
@@ -214,9 +204,8 @@ def _best_cut(
                 other = union_box(other, (cell[0], cell[1], cell[2], cell[3]))
             if min(side(one, 0), side(one, 1), side(other, 0), side(other, 1)) < p.min_part_px:
                 continue
-            odds = connected_odds(
-                region_of(track, one, one), region_of(track, other, other), scene, p, pictures
-            )
+            a, b = region_of(track, one, one), region_of(track, other, other)
+            odds = connected_odds(a, b, scene, p, pictures)
             if odds < least:
                 best, least = (one, other), odds
     if area(best[0]) > 0:
@@ -250,12 +239,9 @@ def _split(track: Track, born: Track, one: Box, other: Box, p: Params) -> None:
             track.state[axis, VELOCITY] = a.velocity[axis]
         born.travel[axis] = velocity * min(track.age_s, p.feature_memory_s)
     born.path_length = np.hypot(born.travel[0], born.travel[1])
-    pose = pose_of(track)
-    set_box(track, a.box, p)
-    correct_history(track, pose)
+    _rebox(track, a.box, p)
     for edge in range(4):
         track.extent[edge], born.extent[edge] = a.box[edge], b.box[edge]
     track.split_evidence = track.histogram_s = track.merge_evidence = 0.0
     born.part_odds = -p.max_cusum_odds
-    born.isolated_s = p.split_isolated_s
-    track.isolated_s = p.split_isolated_s
+    born.isolated_s = track.isolated_s = p.split_isolated_s

@@ -36,11 +36,8 @@ def match_templates(
             depths[row + 1] = track.depth
     for track in tracks:
         layer = row_of(layers.ids, track.id) if track.status == Status.ACTIVE else -1
-        if (
-            track.flow_quality > p.min_flow_quality
-            and track.scatter < p.rigid_scatter * scale_of(track)
-            and not track.hidden
-        ):
+        rigid = track.scatter < p.rigid_scatter * scale_of(track)
+        if track.flow_quality > p.min_flow_quality and rigid and not track.hidden:
             track.template_fit = 0.0
             continue
         count = _sample(track, layers, layer, cells, p) if layer >= 0 else 0
@@ -122,9 +119,8 @@ def _fetch(
         for plane in range(3):
             cells[SEEN_LUMA + plane, cell] = picture[plane, y, x]
         within = (place_x >= 0) & (place_x < width) & (place_y >= 0) & (place_y < height)
-        cells[VISIBLE, cell] = (
-            within & (depths[np.uint64(max(owners[y, x], 0))] >= depth) & (occluders[y, x] == 0)
-        )
+        in_front = depths[np.uint64(max(owners[y, x], 0))] >= depth
+        cells[VISIBLE, cell] = within & in_front & (occluders[y, x] == 0)
         cells[EMPTY, cell] = mask[y, x] == 0 if mask.size else False
 
 
