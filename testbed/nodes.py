@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 import psutil
 
-from testbed.running import COMMAND, PATIENCE_S, eventually
+from testbed.running import COMMAND, TIMEOUT_S, eventually
 
 HEAD = "127.0.0.1:6379"
 """The namespace is ours alone, and so are its ports."""
@@ -89,7 +89,7 @@ class Rack(ExitStack):
 
     def finish(self, *arguments, **options):
         machine = self.start(*arguments, **options)
-        return machine.process.wait(PATIENCE_S), machine.said()
+        return machine.process.wait(TIMEOUT_S), machine.said()
 
     def head(self, **options):
         return self.start("node", HEAD, "--head", "--name", "head", **options).await_line("is the head of")

@@ -16,11 +16,11 @@ from paho.mqtt import client as paho
 
 from testbed.ports import free_port
 
-PATIENCE_S = 30
+TIMEOUT_S = 30
 
 
 def wait_until(condition):
-    deadline = time.monotonic() + PATIENCE_S
+    deadline = time.monotonic() + TIMEOUT_S
     while not (result := condition()):
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.01)
@@ -73,7 +73,7 @@ class Mosquitto:
         client.connect("127.0.0.1", self._watch_port)
         client.subscribe("#", qos=1)
         client.loop_start()
-        assert subscribed.wait(PATIENCE_S)
+        assert subscribed.wait(TIMEOUT_S)
         return client
 
     def said(self, pattern):

@@ -20,7 +20,7 @@ from streamscene.service.pictures import to_jpeg
 from streamscene.service.web import linger, serving_page
 from streamscene.values.attachments import Attachment
 from testbed.rtsp import program
-from testbed.running import PATIENCE_S, event, eventually
+from testbed.running import TIMEOUT_S, event, eventually
 
 TOKEN = "correct-horse-battery"
 ATTACHMENTS = {"clip.saved": Attachment("Clip", r"clip-\d+-\w+\.mp4", failure="clip.failed")}
@@ -46,7 +46,7 @@ class Answer(NamedTuple):
 
 def fetch(url, path, body=None, **headers):
     """A GET, or with a body a POST. The path goes as it is written."""
-    with closing(http.client.HTTPConnection(urlsplit(url).netloc, timeout=PATIENCE_S)) as connection:
+    with closing(http.client.HTTPConnection(urlsplit(url).netloc, timeout=TIMEOUT_S)) as connection:
         connection.request(
             "GET" if body is None else "POST", path, None if body is None else json.dumps(body), headers
         )
@@ -128,7 +128,7 @@ def browser():
     from playwright.sync_api import expect, sync_playwright
 
     chromium = program("chromium")
-    expect.set_options(timeout=1000 * PATIENCE_S)
+    expect.set_options(timeout=1000 * TIMEOUT_S)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS)
 
@@ -140,7 +140,7 @@ def visit(browser):
 
     def visit(url, **options):
         pages.append(page := browser.new_page(**{"reduced_motion": "reduce"} | options))
-        page.set_default_timeout(1000 * PATIENCE_S)
+        page.set_default_timeout(1000 * TIMEOUT_S)
         page.on("pageerror", lambda error: faults.append(error.stack))
         page.on("console", lambda said: "Content Security Policy" in said.text and faults.append(said.text))
         page.goto(url)

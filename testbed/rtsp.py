@@ -20,7 +20,7 @@ import pytest
 from testbed.clips import numbered, write_clip
 from testbed.ports import free_port
 
-PATIENCE_S = 30
+TIMEOUT_S = 30
 
 
 def program(name):
@@ -61,7 +61,7 @@ class RtspCamera:
         self._server = subprocess.Popen([self._program, self._config], cwd=self._folder)
         self._feeder = threading.Thread(target=self._feed, args=(feeding,), daemon=True)
         self._feeder.start()
-        assert feeding.wait(PATIENCE_S), "MediaMTX did not start"
+        assert feeding.wait(TIMEOUT_S), "MediaMTX did not start"
         return self
 
     def stop(self):

@@ -16,13 +16,13 @@ from testbed.ports import free_port
 
 COMMAND = [sys.executable, "-m", "streamscene"]
 PLUGIN = Path(__file__).with_name("plugin.py")
-PATIENCE_S = int(os.environ.get("TEST_PATIENCE_S", 180))
+TIMEOUT_S = int(os.environ.get("TEST_TIMEOUT_S", 180))
 """Enough for a first compile on a busy machine. Nothing waits this long when all is well."""
 
 
 def streamscene(*arguments, **options):
     command = [*COMMAND, *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE_S, **options)
+    return subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT_S, **options)
 
 
 def parsed(lines):
@@ -38,7 +38,7 @@ def event(kind="ping", camera="door", **data):
 
 
 def eventually(check):
-    deadline = time.monotonic() + PATIENCE_S
+    deadline = time.monotonic() + TIMEOUT_S
     while not (result := check()):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)
@@ -47,8 +47,8 @@ def eventually(check):
 
 def hear(subscriber, kind, camera=None, heard=None):
     """The next message of a kind. All that come on the way are added to `heard`."""
-    deadline = time.monotonic() + PATIENCE_S
-    while time.monotonic() < deadline and (message := subscriber.receive(PATIENCE_S)):
+    deadline = time.monotonic() + TIMEOUT_S
+    while time.monotonic() < deadline and (message := subscriber.receive(TIMEOUT_S)):
         if heard is not None:
             heard.append(message)
         if message["kind"] == kind and camera in (None, message["camera"]):

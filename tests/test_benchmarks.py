@@ -10,7 +10,7 @@ from benchmarks.costs.timing import FrameCost
 from benchmarks.processes import cpu_seconds, memory
 from testbed.clips import numbered, write_clip
 from testbed.rtsp import library
-from testbed.running import PATIENCE_S
+from testbed.running import TIMEOUT_S
 
 ROOT = Path(__file__).parents[1]
 SECTIONS = "frames phases objects videos interfaces live start replay table overhead plugins notify"
@@ -20,7 +20,7 @@ SECTIONS = "frames phases objects videos interfaces live start replay table over
 def benchmarks(tmp_path_factory):
     command = [sys.executable, "-m", "benchmarks", "--quick", "--cache", tmp_path_factory.mktemp("cache")]
     return lambda *arguments: subprocess.run(
-        [*command, *arguments], cwd=ROOT, capture_output=True, text=True, timeout=2 * PATIENCE_S
+        [*command, *arguments], cwd=ROOT, capture_output=True, text=True, timeout=2 * TIMEOUT_S
     )
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from streamscene.service.config.site import read_config
 from testbed.clips import numbered, write_clip
-from testbed.running import COMMAND, PATIENCE_S, parsed
+from testbed.running import COMMAND, TIMEOUT_S, parsed
 
 GUIDE = (Path(__file__).parents[1] / "docs" / "plugins.md").read_text()
 
@@ -32,7 +32,7 @@ def test_the_tutorials_commands_do_what_it_says(folder):
     for line in "".join(blocks("sh")).replace("\\\n", "").splitlines():
         program, *words = shlex.split(line)
         done = subprocess.run(
-            [*programs[program], *words], cwd=folder, capture_output=True, text=True, timeout=PATIENCE_S
+            [*programs[program], *words], cwd=folder, capture_output=True, text=True, timeout=TIMEOUT_S
         )
         assert done.returncode == 0, f"{line}\n{done.stdout}{done.stderr}"
     messages = parsed((folder / "speeding.jsonl").read_text())

@@ -10,7 +10,7 @@ MAX_BRUTE_FORCE_PAIRS = 400
 """Up to here, trying every pair is quicker than sorting the boxes into cells."""
 
 
-class Lists(NamedTuple):
+class AdjacencyLists(NamedTuple):
     """Adjacency lists in compressed sparse row form: list k is items[first[k]:first[k + 1]], ascending."""
 
     first: Int1
@@ -26,7 +26,7 @@ class _Grid(NamedTuple):
 
 
 @subkernel
-def candidate_pairs(these: Float2, those: Float2) -> Lists:
+def candidate_pairs(these: Float2, those: Float2) -> AdjacencyLists:
     """For each of these boxes, all those that it shares area with. Among few, it lists the rest too."""
     if len(these) * len(those) > MAX_BRUTE_FORCE_PAIRS:
         return _pairs_by_grid(these, those)
@@ -35,11 +35,11 @@ def candidate_pairs(these: Float2, those: Float2) -> Lists:
         first[a + 1] = first[a] + len(those)
         for b in range(len(those)):
             items[first[a] + b] = b
-    return Lists(first, items)
+    return AdjacencyLists(first, items)
 
 
 @subkernel
-def list_of(lists: Lists, owner: int) -> Int1:
+def list_of(lists: AdjacencyLists, owner: int) -> Int1:
     return lists.items[lists.first[owner] : lists.first[owner + 1]]
 
 
@@ -52,10 +52,10 @@ def intersect(these: Float2, a: int, those: Float2, b: int) -> bool:
 
 
 @subkernel
-def _pairs_by_grid(these: Float2, those: Float2) -> Lists:
+def _pairs_by_grid(these: Float2, those: Float2) -> AdjacencyLists:
     """A counting sort, in two passes over each table: to count each list's items, then to store them."""
     grid = _grid_over(these)
-    cells = Lists(np.zeros(grid.side**2 + 2, np.int64), np.zeros(0, np.int64))
+    cells = AdjacencyLists(np.zeros(grid.side**2 + 2, np.int64), np.zeros(0, np.int64))
     for storing in range(2):
         for a in range(len(these)):
             left, top, right, bottom = _span(grid, these, a)
@@ -63,7 +63,7 @@ def _pairs_by_grid(these: Float2, those: Float2) -> Lists:
                 for column in range(left, right + 1):
                     _add(cells, row * grid.side + column, a, storing)
         cells = cells if storing else _allocate(cells)
-    found = Lists(np.zeros(len(these) + 2, np.int64), np.zeros(0, np.int64))
+    found = AdjacencyLists(np.zeros(len(these) + 2, np.int64), np.zeros(0, np.int64))
     last_visit = np.zeros(len(these), np.int64)
     for storing in range(2):
         for b in range(len(those)):
@@ -77,21 +77,21 @@ def _pairs_by_grid(these: Float2, those: Float2) -> Lists:
                         last_visit[a] = visit
                         _add(found, a, b, storing)
         found = found if storing else _allocate(found)
-    return Lists(found.first[:-1], found.items)
+    return AdjacencyLists(found.first[:-1], found.items)
 
 
 @inlined
-def _add(lists: Lists, owner: int, item: int, storing: int) -> None:
+def _add(lists: AdjacencyLists, owner: int, item: int, storing: int) -> None:
     if storing:
         lists.items[lists.first[owner + 1]] = item
     lists.first[owner + 2 - storing] += 1
 
 
 @subkernel
-def _allocate(counted: Lists) -> Lists:
+def _allocate(counted: AdjacencyLists) -> AdjacencyLists:
     for owner in range(1, len(counted.first)):
         counted.first[owner] += counted.first[owner - 1]
-    return Lists(counted.first, np.zeros(counted.first[-1], np.int64))
+    return AdjacencyLists(counted.first, np.zeros(counted.first[-1], np.int64))
 
 
 @subkernel

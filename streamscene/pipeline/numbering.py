@@ -12,7 +12,7 @@ References = dict[int, dict[int, int]]
 """For an event in flight, and an index in its `covers`, the event in flight that is meant. By position."""
 
 
-class Covers(list[int]):
+class EventRefs(list[int]):
     """An event's `covers`: the numbers as they stand, with the event that is meant at each index."""
 
     def __init__(self, numbers: Iterable[int], targets: dict[int, Message]) -> None:
@@ -22,7 +22,7 @@ class Covers(list[int]):
 
 def resolve_covers(event: Message) -> dict[int, Message]:
     """Make its `covers` a plain list of its targets' present numbers, and give the targets."""
-    if not isinstance(covers := event["data"].get("covers"), Covers):
+    if not isinstance(covers := event["data"].get("covers"), EventRefs):
         return {}
     targets = covers.targets
     event["data"]["covers"] = [targets[i]["seq"] if i in targets else seq for i, seq in enumerate(covers)]

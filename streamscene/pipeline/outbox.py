@@ -9,7 +9,7 @@ from typing import Any, TypeGuard
 import msgpack
 import msgspec
 
-from streamscene.pipeline.numbering import Covers
+from streamscene.pipeline.numbering import EventRefs
 from streamscene.values.messages import WIRE_VERSION, Events, Message
 
 _KIND = re.compile(r"[\w.-]{1,100}", re.ASCII)
@@ -30,7 +30,7 @@ class Outbox:
             raise ValueError(f"a snapshot is at most {MAX_DATA_BYTES >> 20} MB")
         if _are_events(covered := data.get("covers")) and covered:
             data = _plain(data | {"covers": [each["seq"] for each in covered]})
-            data["covers"] = Covers(data["covers"], dict(enumerate(covered)))
+            data["covers"] = EventRefs(data["covers"], dict(enumerate(covered)))
         else:
             data = _plain(data)
         message = self.put(_checked(kind), data)

@@ -17,7 +17,7 @@ ALWAYS_GIVEN = frozenset({Moment, Events})
 MAX_STAGES = 255
 
 
-class Need(NamedTuple):
+class Dependency(NamedTuple):
     type: type
     optional: bool
     previous: bool
@@ -33,7 +33,7 @@ class Wired:
 
     name: str
     stage: type[Stage]
-    needs: tuple[Need, ...]
+    needs: tuple[Dependency, ...]
     returns: tuple[type, ...]
     gives: tuple[type, ...]
     """What it returns, without the fallbacks that another giver overrides."""
@@ -64,7 +64,7 @@ class Wired:
         return set(self.gives) - self.stage.fallbacks
 
 
-def _need(name: str, hint: Any) -> Need:
+def _need(name: str, hint: Any) -> Dependency:
     previous = get_origin(hint) is Annotated and PREVIOUS in get_args(hint)
     if get_origin(hint) is Annotated:
         hint = get_args(hint)[0]
@@ -72,7 +72,7 @@ def _need(name: str, hint: Any) -> Need:
     types = [option for option in options if option is not NoneType]
     if len(types) != 1 or not isinstance(types[0], type):
         raise StreamsceneError(f"stage {name}: {hint} cannot pass between stages; use one class, or X | None")
-    return Need(types[0], NoneType in options, previous)
+    return Dependency(types[0], NoneType in options, previous)
 
 
 def add(stages: Sequence[Wired], new: Wired) -> list[Wired]:

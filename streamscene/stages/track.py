@@ -11,9 +11,9 @@ from pydantic import BeforeValidator, Field
 
 from streamscene.models import tracking
 from streamscene.models.jit import compile_kernels
-from streamscene.models.tracking.history import MAX_LATE_S
 from streamscene.models.tracking.occlusion import NO_LAYERS, LayerShapes
 from streamscene.models.tracking.params import Params
+from streamscene.models.tracking.pose_history import MAX_LATE_S
 from streamscene.models.tracking.propagation import NO_ROUTES
 from streamscene.models.tracking.segmentation import Blobs
 from streamscene.models.tracking.tamper import Change, TamperDetector

@@ -9,7 +9,7 @@ import pytest
 from streamscene.bus import wire
 from streamscene.bus.keys import make_keys
 from testbed.rtsp import program
-from testbed.running import PATIENCE_S, event
+from testbed.running import TIMEOUT_S, event
 
 FOLDER = Path(__file__).with_name("node")
 
@@ -36,7 +36,7 @@ def test_a_node_client_that_follows_the_docs_loses_nothing(station, tmp_path, gu
     keys = [server, f"{own}_secret"] if guarded else []
     command = [node, FOLDER / "client.mjs", "127.0.0.1", station.endpoint.rpartition(":")[2], "a", *keys]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as client:
-        (watchdog := threading.Timer(PATIENCE_S, client.kill)).start()
+        (watchdog := threading.Timer(TIMEOUT_S, client.kill)).start()
 
         def printed(count):
             return [json.loads(client.stdout.readline()) for _ in range(count)]

@@ -4,7 +4,7 @@ import zmq
 
 from streamscene import Bus, StreamsceneError
 from streamscene.bus.keys import make_keys, read_pair, read_public
-from testbed.running import PATIENCE_S, event, hear
+from testbed.running import TIMEOUT_S, event, hear
 
 
 @pytest.fixture
@@ -13,7 +13,7 @@ def keys(tmp_path):
     return tmp_path / "keys"
 
 
-def ask(port, *frames, patience_s=PATIENCE_S, keys=None):
+def ask(port, *frames, patience_s=TIMEOUT_S, keys=None):
     with zmq.Context.instance().socket(zmq.REQ) as socket:
         socket.linger = 0
         if keys:
@@ -75,7 +75,7 @@ def test_only_allowed_keys_get_the_feed_and_the_replay(station, subscribe, keys)
     port = hear(friend, "heartbeat")["data"]["replay"]
     assert hear(friend, "ping")["seq"] == 1
     for outsider in (stranger, keyless):
-        assert outsider.receive(PATIENCE_S)["kind"] == "subscriber.disconnected"
+        assert outsider.receive(TIMEOUT_S)["kind"] == "subscriber.disconnected"
     request, server = msgpack.packb({"after": 0}), read_public(keys / "server.key")
     assert ask(port, request, keys=(server, *read_pair(keys / "friend.key_secret")))["through"] == 1
     assert ask(port, request, keys=(server, *read_pair(keys / "stranger.key_secret")), patience_s=0.5) is None

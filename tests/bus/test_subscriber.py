@@ -9,7 +9,7 @@ import pytest
 
 from streamscene import Subscriber
 from streamscene.bus import wire
-from testbed.running import PATIENCE_S, event, hear
+from testbed.running import TIMEOUT_S, event, hear
 
 
 def send(hub, count, kind="ping", camera="door", **data):
@@ -18,9 +18,9 @@ def send(hub, count, kind="ping", camera="door", **data):
 
 def numbers(subscriber, last):
     """The events' numbers, up to `last`."""
-    heard, deadline = [], time.monotonic() + PATIENCE_S
+    heard, deadline = [], time.monotonic() + TIMEOUT_S
     while last not in heard[-1:] and time.monotonic() < deadline:
-        message = subscriber.receive(PATIENCE_S)
+        message = subscriber.receive(TIMEOUT_S)
         heard += [message["seq"]] if "seq" in message else []
     return heard
 
@@ -45,10 +45,10 @@ def test_a_late_joiner_gets_the_current_state_and_only_new_events(station, subsc
     hub.send([wire.notice("level", {"at": at}, camera) for at in (1, 2) for camera in ("cam1", "cam10")])
     send(hub, 5)
     subscriber = subscribe(station.endpoint, ["level/cam1/", "ping"])
-    first = subscriber.receive(PATIENCE_S)
+    first = subscriber.receive(TIMEOUT_S)
     assert (first["camera"], first["data"]) == ("cam1", {"at": 2})
     send(hub, 1)
-    assert subscriber.receive(PATIENCE_S)["seq"] == 6
+    assert subscriber.receive(TIMEOUT_S)["seq"] == 6
 
 
 def test_a_late_joiner_hears_that_a_camera_is_down_and_not_its_last_tracks(station, subscribe):
@@ -164,7 +164,7 @@ def test_asyncio_gets_replayed_and_live_events_and_survives_cancellation(station
             asyncio.get_running_loop().call_later(0.05, send, hub, 3)
             return heard + [message async for message in subscriber]
 
-    assert [each["seq"] for each in asyncio.run(asyncio.wait_for(listen(), PATIENCE_S))] == [1, 2, 3, 4]
+    assert [each["seq"] for each in asyncio.run(asyncio.wait_for(listen(), TIMEOUT_S))] == [1, 2, 3, 4]
 
 
 def test_a_subscriber_imports_no_video_or_numerical_library():

@@ -6,7 +6,7 @@ from importlib.metadata import version
 
 from streamscene import Bus
 from streamscene.service.hub import Hub
-from testbed.running import PATIENCE_S, PLUGIN, event, free_endpoint, hear, parsed, streamscene
+from testbed.running import PLUGIN, TIMEOUT_S, event, free_endpoint, hear, parsed, streamscene
 
 
 def test_help_imports_nothing_heavy():
@@ -34,7 +34,7 @@ def test_the_demo_publishes_and_tells_what_it_learns(start, subscribe, tmp_path)
     process = start("demo", "--fast", "--publish", endpoint, "--web", ":0")
     born = hear(subscriber, "flow.born", "junction")
     process.send_signal(signal.SIGINT)
-    assert process.wait(PATIENCE_S) == 0
+    assert process.wait(TIMEOUT_S) == 0
     told = (tmp_path / "log").read_text()
     assert f"streamscene listen {endpoint}" in told
     assert f"Found flow {born['data']['flow']}, " in told
@@ -65,5 +65,5 @@ def test_listen_ends_cleanly_when_its_reader_goes(start, tmp_path):
         process = start("listen", endpoint, stdout=subprocess.PIPE)
         assert json.loads(process.stdout.readline())["kind"] == "heartbeat"
         process.stdout.close()
-        assert process.wait(PATIENCE_S) == 0
+        assert process.wait(TIMEOUT_S) == 0
     assert (tmp_path / "log").read_text() == ""

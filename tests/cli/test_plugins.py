@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from testbed.running import PATIENCE_S, free_endpoint, hear, streamscene
+from testbed.running import TIMEOUT_S, free_endpoint, hear, streamscene
 
 ROOT = Path(__file__).parents[2]
 COMMANDS = """
@@ -76,7 +76,7 @@ def test_new_plugin_refuses_a_name_that_would_do_harm(tmp_path, name, message):
 @pytest.mark.skipif(not os.environ.get("CI"), reason="downloads every dependency: set CI=1")
 def test_a_new_plugin_installed_in_a_clean_environment_reaches_a_subscriber(tmp_path, subscribe, monkeypatch):
     def run(*words):
-        subprocess.run(list(map(str, words)), cwd=tmp_path, check=True, timeout=3 * PATIENCE_S)
+        subprocess.run(list(map(str, words)), cwd=tmp_path, check=True, timeout=3 * TIMEOUT_S)
 
     assert streamscene("new-plugin", "stay", cwd=tmp_path).returncode == 0
     monkeypatch.delenv("PYTHONPATH", raising=False)

@@ -14,7 +14,7 @@ import pytest
 from streamscene import State, StreamsceneError
 from streamscene.cli.app import app
 from testbed.clips import numbered, write_clip
-from testbed.running import COMMAND, PATIENCE_S, PLUGIN, free_endpoint, parsed, streamscene
+from testbed.running import COMMAND, PLUGIN, TIMEOUT_S, free_endpoint, parsed, streamscene
 
 TALLY = "--plugin", PLUGIN, "--stages", "tally"
 CROWDING = """
@@ -86,8 +86,8 @@ def test_several_files_share_one_numbering_and_a_waiting_subscriber_gets_it_all(
         "--jsonl",
         out,
     )
-    heard = list(iter(lambda: subscriber.receive(PATIENCE_S), None))
-    assert process.wait(PATIENCE_S) == 0
+    heard = list(iter(lambda: subscriber.receive(TIMEOUT_S), None))
+    assert process.wait(TIMEOUT_S) == 0
     events = [each for each in parsed(out.read_text()) if "seq" in each]
     assert [each["seq"] for each in events] == list(range(1, 43))
     assert heard == events[21:41]
@@ -177,7 +177,7 @@ def test_a_signal_ends_a_file_between_frames_with_its_stages_closed(long_clip, s
     assert json.loads(process.stdout.readline())["kind"] == "tally"
     process.send_signal(number)
     assert parsed(process.stdout.read())[-1]["kind"] == "closed"
-    assert process.wait(PATIENCE_S) == 128 + number
+    assert process.wait(TIMEOUT_S) == 128 + number
     assert "Traceback" not in (tmp_path / "log").read_text()
 
 
@@ -186,7 +186,7 @@ def test_a_closed_pipe_ends_it_cleanly(long_clip, start, tmp_path):
     process = start("run", long_clip, *TALLY, *flags, stdout=subprocess.PIPE)
     process.stdout.readline()
     process.stdout.close()
-    assert process.wait(PATIENCE_S) == 0
+    assert process.wait(TIMEOUT_S) == 0
     assert len((tmp_path / "log").read_text().splitlines()) == 1
     assert list(State(tmp_path / "state").events())[-1]["kind"] == "closed"
 

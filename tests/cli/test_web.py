@@ -10,7 +10,7 @@ import typer
 
 from streamscene.cli.app import app
 from testbed.pages import fetch, page_url
-from testbed.running import COMMAND, PATIENCE_S, PLUGIN, eventually, free_endpoint, streamscene
+from testbed.running import COMMAND, PLUGIN, TIMEOUT_S, eventually, free_endpoint, streamscene
 
 LIGHT = "--plugin", PLUGIN, "--stages", "tally"
 
@@ -63,7 +63,7 @@ def test_on_a_terminal_the_page_outlasts_its_file_and_then_leaves_nothing(short_
             assert len(fetch(url, "/api/events?kind=tally").json()["events"]) == 20
         finally:
             process.terminate()
-        assert process.wait(PATIENCE_S) == 0
+        assert process.wait(TIMEOUT_S) == 0
     os.close(ours)
     assert list(tmp_path.iterdir()) == []
 

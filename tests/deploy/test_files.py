@@ -9,7 +9,7 @@ from testbed.rtsp import program
 from tests.deploy.files import DEPLOY, instructions, output, services
 
 # Out of 100, where a unit with no hardening has 96.
-MOST_EXPOSURE = 15
+MAX_EXPOSURE = 15
 
 
 @pytest.mark.programs
@@ -19,7 +19,7 @@ def test_the_unit_is_sound_and_confined(tmp_path):
     unit.write_text(text.replace("/opt/streamscene/bin", str(Path(sys.executable).parent)))
     # A misspelt setting is only warned of. Other units of this machine may be warned of too.
     assert unit.name not in output(program("systemd-analyze"), "verify", unit)
-    output(program("systemd-analyze"), "security", "--offline=true", f"--threshold={MOST_EXPOSURE}", unit)
+    output(program("systemd-analyze"), "security", "--offline=true", f"--threshold={MAX_EXPOSURE}", unit)
 
 
 @pytest.mark.programs

@@ -26,7 +26,7 @@ from streamscene.models import kernel_cache
 from streamscene.models.jit import KERNELS, compile_kernels
 from streamscene.pipeline.plugins import find_stages
 from testbed.ports import free_port
-from testbed.running import PATIENCE_S, eventually, hear
+from testbed.running import TIMEOUT_S, eventually, hear
 from tests.deploy.files import DEPLOY, ROOT, TOKEN, instructions, output, services
 
 USER = int(instructions("USER")[-1].partition(":")[0])
@@ -128,7 +128,7 @@ def site(mediamtx):
             return process
 
         def run(*command):
-            return output(*map(here, command), timeout=PATIENCE_S, **options)
+            return output(*map(here, command), timeout=TIMEOUT_S, **options)
 
         def fetch(path):
             request = urllib.request.Request(here(f"http://:8650{path}"))
@@ -148,7 +148,7 @@ def site(mediamtx):
             hear(subscriber, "track.started", "junction")
         yield SimpleNamespace(root=root, packages=packages, compose=compose, run=run, fetch=fetch)
         service.terminate()
-        assert service.wait(PATIENCE_S) == 0
+        assert service.wait(TIMEOUT_S) == 0
 
 
 def test_the_wheel_holds_every_file_of_the_package(site):

@@ -4,12 +4,12 @@ import time
 
 from streamscene.values.source import Link, Sample
 
-PATIENCE_S = 30
+TIMEOUT_S = 30
 
 
 def until(items, done):
     """The items up to and with the first for which `done` holds."""
-    seen, deadline = [], time.monotonic() + PATIENCE_S
+    seen, deadline = [], time.monotonic() + TIMEOUT_S
     for item in items:
         seen.append(item)
         if done(item):
@@ -31,7 +31,7 @@ def links(items):
 
 
 def eventually(holds):
-    deadline = time.monotonic() + PATIENCE_S
+    deadline = time.monotonic() + TIMEOUT_S
     while not holds() and time.monotonic() < deadline:
         time.sleep(0.02)
     return holds()

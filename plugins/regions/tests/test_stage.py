@@ -149,7 +149,7 @@ def test_a_live_camera_goes_on_while_it_waits_and_finds_what_a_file_does(first, 
     assert step(6) == []
     while not pipeline.stages["regionsstage"]._work._call.started:
         time.sleep(0.01)
-    assert step(1_000) == []  # 100 s of the camera's time, which is past the patience of `Beside`
+    assert step(1_000) == []  # 100 s of the camera's time, which is past the timeout of `Beside`
     deadline = time.monotonic() + 120
     while not (events := step()) and time.monotonic() < deadline:
         time.sleep(0.02)

@@ -3,7 +3,12 @@
 import numpy as np
 
 from streamscene.models.background.components import AREA, BOTTOM, LABEL, LEFT, RIGHT, ROW, START, STOP, TOP
-from streamscene.models.background.gaussian_model import FULL_SCORE, Model, is_candidate, promote_candidate
+from streamscene.models.background.gaussian_model import (
+    FULL_SCORE,
+    GaussianModel,
+    is_candidate,
+    promote_candidate,
+)
 from streamscene.models.background.params import Params
 from streamscene.models.jit import Bool1, Byte2, Byte3, Int2, inlined, kernel, subkernel
 from streamscene.models.records import Ref
@@ -19,7 +24,7 @@ MAX_SHADOW_BLOBS = 256
 
 @kernel
 def suppress(
-    model: Model,
+    model: GaussianModel,
     picture: Byte3,
     score: Byte2,
     freeze: Byte2,

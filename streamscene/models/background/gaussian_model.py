@@ -29,7 +29,7 @@ LUMA_INVERSE, CHROMA_INVERSE = 3, 4
 UNIT, STEPS = 1024, 64
 
 
-class Model(NamedTuple):
+class GaussianModel(NamedTuple):
     mean: Single3
     """(3, h, w)"""
     variance: Single3
@@ -43,7 +43,7 @@ class Model(NamedTuple):
     """(5, h, w): the mean, LUMA_INVERSE and CHROMA_INVERSE. Each frame is compared with this."""
 
 
-class Update(NamedTuple):
+class RowUpdate(NamedTuple):
     """Which rows to update, and how much."""
 
     first_row: int
@@ -55,18 +55,18 @@ class Update(NamedTuple):
     """How much brighter the picture is than the background, over all."""
 
 
-def new_model(picture: Byte3, params: Ref[Params]) -> Model:
+def new_model(picture: Byte3, params: Ref[Params]) -> GaussianModel:
     p, shape = params[0], picture.shape[1:]
     variance = np.empty((2, *shape), F)
     variance[0], variance[1] = p.start_luma_variance, p.start_chroma_variance
     seen_s, quantised = np.zeros(shape, F), np.empty((5, *shape), np.uint8)
-    model = Model(picture.astype(F), variance, seen_s, picture.astype(F), seen_s.copy(), quantised)
+    model = GaussianModel(picture.astype(F), variance, seen_s, picture.astype(F), seen_s.copy(), quantised)
     quantise(model, 0, 1, params)
     return model
 
 
 @kernel
-def quantise(model: Model, first_row: int, row_step: int, params: Ref[Params]) -> None:
+def quantise(model: GaussianModel, first_row: int, row_step: int, params: Ref[Params]) -> None:
     """tolerance^2 = floor^2 + variances * variance + (misregistration * gradient)^2, for these rows."""
     p = params[0]
     _, height, width = model.quantised.shape
@@ -194,7 +194,7 @@ def majority_filter(score: Byte2, watched: Byte2, mask: Byte2) -> None:
 
 @kernel
 def update(
-    model: Model, picture: Byte3, mask: Byte2, freeze: Byte2, step: Update, params: Ref[Params]
+    model: GaussianModel, picture: Byte3, mask: Byte2, freeze: Byte2, step: RowUpdate, params: Ref[Params]
 ) -> None:
     """Update some rows. Under the objects in `freeze`, the mean only follows the light around them."""
     p = params[0]
@@ -265,7 +265,7 @@ def is_candidate(candidate: Single3, picture: Byte3, y: int, x: int, p: Params) 
 
 
 @inlined
-def promote_candidate(model: Model, picture: Byte3, y: int, x: int) -> None:
+def promote_candidate(model: GaussianModel, picture: Byte3, y: int, x: int) -> None:
     """The old mean becomes the candidate, so a wrong promotion is soon undone."""
     for plane in range(3):
         model.candidate[plane, y, x], model.mean[plane, y, x] = model.mean[plane, y, x], picture[plane, y, x]

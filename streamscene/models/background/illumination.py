@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from streamscene.models.background.gaussian_model import F, Model, fits, quantise
+from streamscene.models.background.gaussian_model import F, GaussianModel, fits, quantise
 from streamscene.models.background.params import Params
 from streamscene.models.jit import Byte2, Byte3, Single2, kernel
 from streamscene.models.records import Ref
@@ -71,7 +71,7 @@ def estimate_gain(
     return misfits / max(samples, fewest), spread / gain.size, all_now / all_then, greatest
 
 
-def fit_tone_curve(model: Model, picture: Byte3, freeze: Byte2, params: Ref[Params]) -> bool:
+def fit_tone_curve(model: GaussianModel, picture: Byte3, freeze: Byte2, params: Ref[Params]) -> bool:
     """Map the background through one tone curve and one change of colour, if that explains the picture."""
     p, every = params[0], np.s_[..., 1::ROW_STEP, 1::COLUMN_STEP]
     free = freeze[every] == 0

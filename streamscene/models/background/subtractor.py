@@ -6,7 +6,7 @@ import numpy as np
 from streamscene.models.background import gaussian_model, illumination, night, stabilisation
 from streamscene.models.background.components import connected_components
 from streamscene.models.background.false_positives import suppress
-from streamscene.models.background.gaussian_model import FREEZE_STEP_S, FROZEN, LIT, Update
+from streamscene.models.background.gaussian_model import FREEZE_STEP_S, FROZEN, LIT, RowUpdate
 from streamscene.models.background.params import Params
 from streamscene.models.background.stabilisation import STILL, Motion
 from streamscene.models.boxes import pixel_span
@@ -72,7 +72,7 @@ class Subtractor:
         if dt > 0:
             self._turn += 1
             step = max(1, round(min(p.update_share * self.age_s, p.update_period_s) / dt))
-            rows = Update(self._turn % step, step, dt * step, self.age_s, gain)
+            rows = RowUpdate(self._turn % step, step, dt * step, self.age_s, gain)
             gaussian_model.update(model, steady, mask, self._freeze, rows, self._ref)
         if self._displaced:
             mask, changed = np.asarray(_warped(mask, self._motion), np.uint8), True

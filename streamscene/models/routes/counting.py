@@ -49,7 +49,7 @@ class ContraflowTest:
 
 
 @dataclass(slots=True)
-class Waiting:
+class PendingCount:
     passage: Passage
     member: Member
     until: float
@@ -65,7 +65,7 @@ class RouteCounter:
 
     def __init__(self, registry: RouteRegistry, wait_s: float, min_idle_s: float) -> None:
         self.registry = registry
-        self.waiting: deque[Waiting] = deque()
+        self.waiting: deque[PendingCount] = deque()
         self._wait_s, self._min_idle_s = wait_s, min_idle_s
         self._contraflows: dict[Route, ContraflowTest] = defaultdict(ContraflowTest)
         self._last_time: float | None = None
@@ -90,7 +90,7 @@ class RouteCounter:
         if (route := registry.living_route(member.atom)) in self._contraflows:
             self._contraflows[route].along()
         registry.uncounted.add(member)
-        self.waiting.append(Waiting(passage, member, time + self._wait_s))
+        self.waiting.append(PendingCount(passage, member, time + self._wait_s))
         return True
 
     def observe_dense(self, strokes: Float2, time: float) -> None:
@@ -130,7 +130,7 @@ class RouteCounter:
         lengths = [mean_length(self.registry.statistics(each)) for each in candidates]
         return length <= MIN_COVERAGE * min(lengths, default=0.0)
 
-    def _is_unresolved(self, waiting: Waiting) -> bool:
+    def _is_unresolved(self, waiting: PendingCount) -> bool:
         atom, clusterer = waiting.member.atom, self.registry.clusterer
         if not (atom and self.registry.living_route(atom)):
             return atom is not None

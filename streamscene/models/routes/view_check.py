@@ -1,4 +1,4 @@
-"""A sequential test of whether the known routes still hold after the view has changed."""
+"""A sequential test, by a score between two bounds, of whether the routes hold after a change of view."""
 
 from dataclasses import dataclass, field
 from typing import Any

@@ -26,13 +26,13 @@ from streamscene.models.boxes import (
 )
 from streamscene.models.jit import Byte2, Byte3, Float1, Float2, Int1, inlined, kernel, subkernel
 from streamscene.models.records import Ref, Table
-from streamscene.models.spatial_grid import Lists, candidate_pairs, list_of
+from streamscene.models.spatial_grid import AdjacencyLists, candidate_pairs, list_of
 from streamscene.models.tracking.appearance import appearance_odds, histogram
 from streamscene.models.tracking.classes import Kind, rides, vote
-from streamscene.models.tracking.history import carried, correct_history, pose_at, pose_of
 from streamscene.models.tracking.kalman import inflate_edge, initiate, update_part
 from streamscene.models.tracking.linear_assignment import linear_assignment
 from streamscene.models.tracking.params import Params
+from streamscene.models.tracking.pose_history import carried, correct_history, pose_at, pose_of
 from streamscene.models.tracking.state import (
     CENTRE,
     HISTOGRAM_LENGTH,
@@ -250,7 +250,7 @@ def _gains(
     p: Params,
     boxes: Boxes,
     now: Float2,
-    options: Lists,
+    options: AdjacencyLists,
     picture: Byte3,
     mask: Byte2,
 ) -> Float1:

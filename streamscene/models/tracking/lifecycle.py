@@ -8,11 +8,11 @@ from streamscene.models.records import Ref, Table
 from streamscene.models.spatial_grid import list_of
 from streamscene.models.tracking.appearance import histogram, learn_appearance
 from streamscene.models.tracking.entry_exit import add_clutter, clutter_near, decay, learn_entry_or_exit
-from streamscene.models.tracking.history import record_pose
 from streamscene.models.tracking.occluders import Occluders, learn_occluders
 from streamscene.models.tracking.params import Params
 from streamscene.models.tracking.perspective import relative_size
-from streamscene.models.tracking.reid import likeliest_lost, take_over, unseen_near
+from streamscene.models.tracking.pose_history import record_pose
+from streamscene.models.tracking.reid import likeliest_lost, reidentify, unseen_near
 from streamscene.models.tracking.size_prior import learn_size, size_log_density
 from streamscene.models.tracking.state import (
     HISTOGRAM_LENGTH,
@@ -124,7 +124,7 @@ def _manage_tentative(tracks: Table[Track], near: Int1, track: Track, scene: Sce
     if confirmed or max(track.hits, track.detections) > 2:
         lost, odds = likeliest_lost(tracks, near, track, scene, p)
         if lost >= 0 and (confirmed or odds > p.sure_return_odds):
-            take_over(track, tracks[lost])
+            reidentify(track, tracks[lost])
             track.status = Status.ACTIVE
         elif confirmed:
             learn_entry_or_exit(scene, box, p)

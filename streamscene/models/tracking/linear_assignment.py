@@ -3,11 +3,11 @@
 import numpy as np
 
 from streamscene.models.jit import Float1, Int1, subkernel
-from streamscene.models.spatial_grid import Lists
+from streamscene.models.spatial_grid import AdjacencyLists
 
 
 @subkernel
-def linear_assignment(options: Lists, gains: Float1, columns: int) -> Int1:
+def linear_assignment(options: AdjacencyLists, gains: Float1, columns: int) -> Int1:
     """Each row's column, or -1. `gains` go with `options.items`, and only those above 0 count.
 
     Rows come in one at a time, each along its shortest augmenting path (Jonker and Volgenant). A path ends

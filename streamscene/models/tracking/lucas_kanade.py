@@ -53,7 +53,7 @@ def structure_tensor(feature: Feature, scratch: Single2) -> tuple[float, float, 
 
 
 @subkernel
-def follow(feature: Feature, luma: Byte2, x: float, y: float, scratch: Single2, p: Params) -> float:
+def track_feature(feature: Feature, luma: Byte2, x: float, y: float, scratch: Single2, p: Params) -> float:
     """Find the feature from a guess of its place, and set its `step` and `information`.
 
     Returns the residual's variance as a share of what a match may have.

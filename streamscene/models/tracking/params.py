@@ -221,7 +221,7 @@ class Params(Record):
     max_entering_aspect: float = 4.16
     light_memory_frames: float = 10.0  # *
 
-    # Common fate (common_fate.py)
+    # Common fate (grouping.py)
     slip_noise_px_s: float = 0.81  # the error of a region's velocity
     slip_noise: float = 0.012  # L/s, added to that
     slip_short_s: float = 1.2  # with features followed for so long in all, its variance doubles
@@ -233,7 +233,7 @@ class Params(Record):
     max_rigid_odds: float = 3.0
     max_slip_cue: float = 3.8
 
-    # The odds of one object with a whole outline, per unit of each cue (common_fate.py)
+    # The odds of one object with a whole outline, per unit of each cue (grouping.py)
     group_bias: float = -3.3
     group_slip: float = -0.79
     group_not_rigid: float = -1.3
@@ -249,7 +249,7 @@ class Params(Record):
     group_rarer_size: float = -0.67
     group_commoner_size: float = -0.29
 
-    # The odds of one object with a part that does not show (common_fate.py)
+    # The odds of one object with a part that does not show (grouping.py)
     link_bias: float = -0.7
     link_rigid: float = 1.6
     link_large: float = -2.0

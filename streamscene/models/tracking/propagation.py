@@ -9,7 +9,7 @@ import numpy as np
 from streamscene.models.jit import Byte3, Float2, Int1, inlined, kernel, subkernel
 from streamscene.models.records import Ref, Table
 from streamscene.models.tracking.kalman import MIN_SIZE_PX, deviation, predict, update_part
-from streamscene.models.tracking.lucas_kanade import coarse_error, fits_picture, follow
+from streamscene.models.tracking.lucas_kanade import coarse_error, fits_picture, track_feature
 from streamscene.models.tracking.params import Params
 from streamscene.models.tracking.perspective import growth_per_row, learn_perspective
 from streamscene.models.tracking.state import (
@@ -164,7 +164,7 @@ def _follow_all(track: Track, scene: Scene, p: Params, picture: Byte3, shift: Sh
         feature = track.features[index]
         x = feature.x + shift[0] + growth * (feature.x - track.state[0, CENTRE])
         y = feature.y + shift[1] + growth * (feature.y - track.state[1, CENTRE])
-        residuals[index] = min(follow(feature, luma, x, y, scene.scratch, p), 2.0)
+        residuals[index] = min(track_feature(feature, luma, x, y, scene.scratch, p), 2.0)
         found += residuals[index] < 1
     return found
 

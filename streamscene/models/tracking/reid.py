@@ -5,7 +5,7 @@ import numpy as np
 from streamscene.models.boxes import area, containment, padded, put_box
 from streamscene.models.jit import Int1, inlined, subkernel
 from streamscene.models.records import Table
-from streamscene.models.spatial_grid import Lists, candidate_pairs
+from streamscene.models.spatial_grid import AdjacencyLists, candidate_pairs
 from streamscene.models.tracking.appearance import appearance_odds
 from streamscene.models.tracking.classes import vote
 from streamscene.models.tracking.entry_exit import birth_density
@@ -30,7 +30,7 @@ GATE_SIGMAS = 5.0
 
 
 @subkernel
-def unseen_near(tracks: Table[Track], p: Params) -> Lists:
+def unseen_near(tracks: Table[Track], p: Params) -> AdjacencyLists:
     """For each tentative track, the rows of the unseen ones whose gates it may lie in."""
     boxes, gates = np.zeros((len(tracks), 4)), np.zeros((len(tracks), 4))
     for row, track in enumerate(tracks):
@@ -82,7 +82,7 @@ def likeliest_lost(
 
 
 @subkernel
-def take_over(track: Track, old: Track) -> None:
+def reidentify(track: Track, old: Track) -> None:
     """The track goes on as the lost one, which is deleted without ending."""
     track.id, track.age_s, track.histogram_s = old.id, old.age_s, old.histogram_s
     track.max_travel, track.isolated_s = max(old.max_travel, track.max_travel), old.isolated_s

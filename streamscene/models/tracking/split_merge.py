@@ -7,7 +7,7 @@ from streamscene.models.jit import Float3, Int1, Short2, inlined, kernel, subker
 from streamscene.models.records import Ref, Table
 from streamscene.models.spatial_grid import list_of
 from streamscene.models.tracking.classes import Kind, are_coupled, rides
-from streamscene.models.tracking.common_fate import (
+from streamscene.models.tracking.grouping import (
     Pictures,
     common_fate,
     connected_odds,
@@ -15,9 +15,9 @@ from streamscene.models.tracking.common_fate import (
     region_of,
     size_odds,
 )
-from streamscene.models.tracking.history import correct_history, pose_of
 from streamscene.models.tracking.kalman import initiate, set_box, update_part
 from streamscene.models.tracking.params import Params
+from streamscene.models.tracking.pose_history import correct_history, pose_of
 from streamscene.models.tracking.state import (
     MAX_TRACKS,
     VELOCITY,

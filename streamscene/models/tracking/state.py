@@ -8,7 +8,7 @@ import numpy as np
 from streamscene.models.boxes import Box, padded, put_box
 from streamscene.models.jit import Byte1, Float1, Float2, Float3, Int1, Single1, Single2, inlined, subkernel
 from streamscene.models.records import Record, Table
-from streamscene.models.spatial_grid import Lists, candidate_pairs
+from streamscene.models.spatial_grid import AdjacencyLists, candidate_pairs
 from streamscene.models.tracking.params import Params
 
 CENTRE, VELOCITY, SIZE = range(3)
@@ -282,7 +282,7 @@ def is_present(track: Track) -> bool:
 
 
 @subkernel
-def neighbours(tracks: Table[Track], margin: float, margin_px: float) -> Lists:
+def neighbours(tracks: Table[Track], margin: float, margin_px: float) -> AdjacencyLists:
     """For each track, the rows of all that may lie within a margin of it, its own among them."""
     boxes = np.empty((len(tracks), 4))
     for row, track in enumerate(tracks):

@@ -7,16 +7,16 @@ import numpy as np
 from streamscene.models.jit import Bool1, Byte3, Float2, Int1
 from streamscene.models.records import Table, new_ref, new_table
 from streamscene.models.tracking.association import Boxes, associate
-from streamscene.models.tracking.common_fate import Pictures
 from streamscene.models.tracking.doubt import REASONS
 from streamscene.models.tracking.features import select_features
+from streamscene.models.tracking.frame_history import NO_MASK, FrameHistory
+from streamscene.models.tracking.grouping import Pictures
 from streamscene.models.tracking.lifecycle import manage
 from streamscene.models.tracking.occluders import known_occluders
 from streamscene.models.tracking.occlusion import NO_LAYERS, LayerShapes, resolve_occlusion
 from streamscene.models.tracking.output import Report, report
 from streamscene.models.tracking.params import Params
 from streamscene.models.tracking.propagation import NO_ROUTES, propagate
-from streamscene.models.tracking.replay import NO_MASK, Replay
 from streamscene.models.tracking.segmentation import MAX_BIRTHS, Blobs, segment
 from streamscene.models.tracking.split_merge import split_and_merge
 from streamscene.models.tracking.state import SIZE, Scene, Status, Track
@@ -52,7 +52,7 @@ class Tracker:
         self._refs = new_ref(scene), new_ref(params)
         self._occluders = known_occluders(np.zeros(shape, np.uint8))
         self.shape, self._owners = shape, np.zeros(shape, np.int16)
-        self._replay = Replay() if late_boxes else None
+        self._frames = FrameHistory() if late_boxes else None
         self._rows, self.count = new_table(Track, 1), 0
         self._matched_at = self._grouped_at = -np.inf
 
@@ -75,12 +75,12 @@ class Tracker:
             raise ValueError(f"the picture is {picture.shape[1:]}, and the tracker's are {self.shape}")
         propagate(self.tracks, *refs, time, picture, blobs.background_age_s if blobs else -1.0, *routes)
         carried = boxes.corners if boxes else NO_REPORT[1]
-        if self._replay and picture.size:
+        if self._frames and picture.size:
             if boxes and boxes.time < time and len(boxes.scores):
-                carried = self._replay.carry(
+                carried = self._frames.carry(
                     boxes.corners, boxes.time, (time, picture), refs, occluders.mask, owners
                 )
-            self._replay.store(time, picture)
+            self._frames.store(time, picture)
         calm = not blobs or not (blobs.number or blobs.background_age_s < p.doubt_restart_s)
         if calm and not (self.count or boxes or self.doubt):
             return NO_REPORT

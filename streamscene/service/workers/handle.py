@@ -7,7 +7,7 @@ from typing import assert_never, cast
 
 from streamscene.bus import wire
 from streamscene.monitor.preview import Quality
-from streamscene.pipeline.numbering import Covers
+from streamscene.pipeline.numbering import EventRefs
 from streamscene.service.hub import Hub
 from streamscene.service.specs import CameraSpec
 from streamscene.service.state.requests import Action
@@ -113,7 +113,9 @@ class WorkerHandle:
             self._in_flight = known = self._in_flight[len(self._in_flight) - batch.in_flight :] + events
             for position, targets in batch.references.items():
                 data = known[position]["data"]
-                data["covers"] = Covers(data["covers"], {index: known[at] for index, at in targets.items()})
+                data["covers"] = EventRefs(
+                    data["covers"], {index: known[at] for index, at in targets.items()}
+                )
         return [
             cast(Message, wire.PackedMessage(each[0], self._name, each[1]))
             if isinstance(each, tuple)

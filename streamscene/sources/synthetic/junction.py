@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from streamscene.sources.synthetic.painter import painter
 from streamscene.sources.synthetic.placed import ProjectedActor
 from streamscene.sources.synthetic.roads import WRONG_WAY
-from streamscene.sources.synthetic.traffic import Timetable, actors
+from streamscene.sources.synthetic.traffic import ArrivalConfig, actors
 from streamscene.sources.synthetic.truth import Passage, Truth
 from streamscene.sources.synthetic.view import FULL_SIZE, Projection
 from streamscene.values.detections import Detections
@@ -100,7 +100,7 @@ class Junction(Source):
                 raise StreamsceneError(f"junction.{rule}")
         self.size, self.fps, self.seed, self.noise, self.night = size, fps, seed, noise, bool(night)
         self.length = None if duration_s is None else round(duration_s * fps)
-        self._timetable = Timetable(
+        self._timetable = ArrivalConfig(
             per_minute, detour_s, wrong_way_s, wrong_way_every_s, signal_cycle_s, long_share
         )
 

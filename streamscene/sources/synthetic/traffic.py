@@ -32,7 +32,7 @@ _SPEED_M_S = {
 }
 
 
-class Timetable(NamedTuple):
+class ArrivalConfig(NamedTuple):
     per_minute: float
     detour_s: tuple[float, float] | None
     wrong_way_s: float | None
@@ -41,7 +41,7 @@ class Timetable(NamedTuple):
     long_share: float = 0.0
 
 
-def actors(seed: int, timetable: Timetable) -> Iterator[Actor]:
+def actors(seed: int, timetable: ArrivalConfig) -> Iterator[Actor]:
     """All road users, without end, in the order in which they set off."""
     # Each option has a generator of its own, so that it leaves the other draws as they are.
     rng, long_rng, driver_rng = (np.random.default_rng([seed, stream]) for stream in (0, 4, 5))
@@ -63,7 +63,7 @@ def actors(seed: int, timetable: Timetable) -> Iterator[Actor]:
             heapq.heappush(waiting, (actor.start_s, number, actor))
 
 
-def _ordinary(seed: int, timetable: Timetable) -> Iterator[tuple[float, str]]:
+def _ordinary(seed: int, timetable: ArrivalConfig) -> Iterator[tuple[float, str]]:
     rng = np.random.default_rng([seed, 1])
     opens, closes = timetable.detour_s or (0.0, 0.0)
     names, shares = zip(*((route.name, route.share) for route in routes().values()), strict=True)
@@ -77,7 +77,7 @@ def _ordinary(seed: int, timetable: Timetable) -> Iterator[tuple[float, str]]:
             yield time, name
 
 
-def _wrong_way(timetable: Timetable) -> Iterator[tuple[float, str]]:
+def _wrong_way(timetable: ArrivalConfig) -> Iterator[tuple[float, str]]:
     if timetable.wrong_way_s is not None:
         for time in count(timetable.wrong_way_s, timetable.wrong_way_every_s):
             yield time, WRONG_WAY

@@ -86,7 +86,7 @@ def test_a_lasting_colour_becomes_background_but_under_an_object_only_once_that_
     model = gaussian_model.new_model(old, PARAMS)
     freeze = np.array([[0, 50, gaussian_model.FROZEN]] * 2, np.uint8)
     model.seen_s[:] = P.mean_memory_s
-    rows, absorbed = gaussian_model.Update(0, 1, 0.2, 60.0, 1.0), []
+    rows, absorbed = gaussian_model.RowUpdate(0, 1, 0.2, 60.0, 1.0), []
     for _ in range(200):
         gaussian_model.update(model, new, (model.mean[0] < 130).astype(np.uint8), freeze, rows, PARAMS)
         absorbed.append(model.mean[0, 0] == 160)

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment
 
-from streamscene.models.spatial_grid import Lists
+from streamscene.models.spatial_grid import AdjacencyLists
 from streamscene.models.tracking.linear_assignment import linear_assignment
 
 
@@ -14,7 +14,7 @@ def test_the_total_gain_is_that_of_scipys_assignment(seed, rows, columns, densit
     rng = np.random.default_rng(seed)
     gains, listed = rng.uniform(-1, 4, (rows, columns)), rng.random((rows, columns)) < density
     gains = gains.round() if ties else gains
-    options = Lists(np.r_[0, listed.sum(axis=1).cumsum()], listed.nonzero()[1])
+    options = AdjacencyLists(np.r_[0, listed.sum(axis=1).cumsum()], listed.nonzero()[1])
 
     chosen = linear_assignment(options, gains[listed], columns)
 

@@ -13,7 +13,7 @@ from streamscene.monitor.web import health
 from streamscene.service.pictures import to_jpeg
 from testbed.pages import TOKEN, alert, page_url
 from testbed.ports import free_port
-from testbed.running import PATIENCE_S, PLUGIN, event, eventually, free_endpoint
+from testbed.running import PLUGIN, TIMEOUT_S, event, eventually, free_endpoint
 
 MARKUP = "<img src=x onerror=alert(1)> & co"
 PHONE = {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touch": True}
@@ -86,7 +86,7 @@ def test_a_renamed_flow_survives_a_restart_and_the_page_reconnects(start, visit,
     expect(page.locator(".toast", has_text=f"is already named '{MARKUP}'")).to_be_visible()
     expect(second).to_have_value("")
     process.kill()
-    process.wait(PATIENCE_S)
+    process.wait(TIMEOUT_S)
     expect_dead(page, "No connection")
     start(*command, "--web", port)
     expect_moving_picture(page)

@@ -25,7 +25,7 @@ from streamscene.monitor.web.websocket import QUALITIES
 from streamscene.values.source import Moment
 from testbed.clips import number_of, numbered, write_clip
 from testbed.pages import TOKEN, fetch, page_url
-from testbed.running import PATIENCE_S, event, eventually, parsed
+from testbed.running import TIMEOUT_S, event, eventually, parsed
 
 NUMBERING = """
 import os, pathlib
@@ -49,7 +49,7 @@ def streamscene_stages():
 
 def live(url, conversation, **options):
     async def run():
-        async with asyncio.timeout(PATIENCE_S), aiohttp.ClientSession() as session:
+        async with asyncio.timeout(TIMEOUT_S), aiohttp.ClientSession() as session:
             return await conversation(lambda: session.ws_connect(f"{url}api/live", **options))
 
     return asyncio.run(run())
@@ -96,7 +96,7 @@ def test_a_picture_is_masked_and_comes_with_its_own_frame_s_drawings(cameras, st
         os.kill(int((tmp_path / "door.pid").read_text()), signal.SIGKILL)
         eventually(lambda: "died" in fetch(url, "/api/cameras").json()[0]["reason"])
     process.terminate()
-    process.wait(PATIENCE_S)
+    process.wait(TIMEOUT_S)
     kinds = {message["kind"] for message in parsed((tmp_path / "all.jsonl").read_text())}
     assert kinds - {"camera.stats"} == {"overlay.numbering", "overlay.fixed"}
 

@@ -14,7 +14,7 @@ import streamscene as ss
 from streamscene.service.cluster import node
 from testbed.nodes import HEAD, LANES, Rack, can_isolate
 from testbed.rtsp import library
-from testbed.running import COMMAND, PATIENCE_S, PLUGIN, eventually, is_alive, parsed
+from testbed.running import COMMAND, PLUGIN, TIMEOUT_S, eventually, is_alive, parsed
 
 PASSWORD = "Zq9secretkWv"
 READY = "is in the cluster"
@@ -60,7 +60,7 @@ class Site:
     def _retire(self, node):
         node.family()
         node.process.terminate()
-        node.process.wait(PATIENCE_S)
+        node.process.wait(TIMEOUT_S)
         node.kill()
 
     def said(self, camera, kind, after=0):
@@ -75,7 +75,7 @@ class Site:
 
     def stop(self):
         self.hub.process.terminate()
-        assert self.hub.process.wait(PATIENCE_S) == 0, self.hub.said()
+        assert self.hub.process.wait(TIMEOUT_S) == 0, self.hub.said()
 
 
 @pytest.fixture

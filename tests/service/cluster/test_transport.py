@@ -12,7 +12,7 @@ from streamscene.service.cluster.actor import DATA, EXIT, HELLO, KILL, WorkerAct
 from streamscene.service.cluster.transport import Router
 from streamscene.service.workers import transport as local
 from streamscene.service.workers.transport import Exit
-from testbed.running import PATIENCE_S
+from testbed.running import TIMEOUT_S
 
 
 @pytest.fixture
@@ -33,7 +33,7 @@ def scene():
                     return socket
 
                 try:
-                    await asyncio.wait_for(play(router, connect), PATIENCE_S)
+                    await asyncio.wait_for(play(router, connect), TIMEOUT_S)
                 finally:
                     context.destroy(linger=0)
 

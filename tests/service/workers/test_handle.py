@@ -17,7 +17,7 @@ from streamscene.service.workers.group_commit import GroupCommit
 from streamscene.service.workers.handle import WorkerHandle
 from streamscene.service.workers.protocol import Batch, Numbered, SaveCheckpoint
 from streamscene.service.workers.transport import Exit
-from testbed.running import PATIENCE_S, event
+from testbed.running import TIMEOUT_S, event
 
 
 class Script:
@@ -81,7 +81,7 @@ def test_events_pass_a_checkpoint_that_waits_for_the_disk_and_a_run_ends_only_on
     script = Script(Batch([event()]), SaveCheckpoint(record, False), Batch([event()]))
     with Hub(ss.State(tmp_path), None) as hub:
         passed, save = threading.Event(), CameraStore.write
-        monkeypatch.setattr(CameraStore, "write", lambda *given: passed.wait(PATIENCE_S) and save(*given))
+        monkeypatch.setattr(CameraStore, "write", lambda *given: passed.wait(TIMEOUT_S) and save(*given))
 
         async def send(messages):
             hub.send(messages)
@@ -103,7 +103,7 @@ def test_a_checkpoint_is_skipped_while_the_one_before_is_unwritten_unless_the_wo
         passed, written = threading.Event(), []
 
         def write(_, record):
-            written.append((passed.wait(PATIENCE_S), record["stages"]["tally"]))
+            written.append((passed.wait(TIMEOUT_S), record["stages"]["tally"]))
 
         monkeypatch.setattr(CameraStore, "write", write)
 
@@ -163,4 +163,4 @@ def test_sequence_numbers_blocks_until_the_hub_has_numbered_every_event(monkeypa
         numbers = pool.submit(ss.sequence_numbers, events)
         assert not wait([numbers], 0.05).done
         in_flight.acknowledge([9])
-        assert numbers.result(PATIENCE_S) == [7, 9]
+        assert numbers.result(TIMEOUT_S) == [7, 9]

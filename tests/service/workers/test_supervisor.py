@@ -11,7 +11,7 @@ import pytest
 import zmq
 
 import streamscene as ss
-from testbed.running import PATIENCE_S, PLUGIN, eventually, free_endpoint, hear, is_alive, parsed, streamscene
+from testbed.running import PLUGIN, TIMEOUT_S, eventually, free_endpoint, hear, is_alive, parsed, streamscene
 
 PASSWORD = "s3cr@t#Zq9/%41kWv"
 SECRET_PART = "Zq9"
@@ -56,7 +56,7 @@ def test_a_stream_reaches_a_plain_zeromq_subscriber_and_tracks_keep_their_ids_ac
     endpoint = free_endpoint()
     command = "run", rtsp_camera().url, "--name", "door", "--publish", endpoint
     with zmq.Context.instance().socket(zmq.SUB) as socket:
-        socket.linger, socket.rcvtimeo = 0, 1000 * PATIENCE_S
+        socket.linger, socket.rcvtimeo = 0, 1000 * TIMEOUT_S
         socket.subscribe(b"track.started/door/")
         socket.connect(endpoint)
         first = start(*command)
@@ -69,7 +69,7 @@ def test_a_stream_reaches_a_plain_zeromq_subscriber_and_tracks_keep_their_ids_ac
         while msgpack.unpackb(socket.recv_multipart()[1])["wall"] < killed:
             pass  # The first run may have started more tracks.
     second.terminate()
-    assert second.wait(PATIENCE_S) == 0
+    assert second.wait(TIMEOUT_S) == 0
     (folder,) = tmp_path.glob("user/*")
     started, ended = (
         [each["data"]["track"] for each in ss.State(folder).events("door", kind)]
@@ -91,7 +91,7 @@ def test_an_outage_is_reported_and_the_password_is_written_nowhere(rtsp_camera, 
         hear(subscriber, "tally", heard=heard)
         camera.stop()
     process.send_signal(signal.SIGINT)
-    assert process.wait(PATIENCE_S) == 0
+    assert process.wait(TIMEOUT_S) == 0
     last = [(each["kind"], each["data"]) for each in site.state.events()][-2:]
     assert last == [("closed", {}), ("camera.down", {"reason": "stopped"})]
     written = [path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()]
@@ -145,7 +145,7 @@ def test_a_sink_loses_nothing_through_an_outage_and_a_kill(site, start, subscrib
     process = start("run", "--config", site.path)
     eventually(lambda: len(set(site.tallies("door", "pid"))) == 2)
     process.terminate()
-    assert process.wait(PATIENCE_S) == 0
+    assert process.wait(TIMEOUT_S) == 0
     assert list(map(int, diary.read_text().split())) == [each["seq"] for each in site.state.events()]
 
 

@@ -10,7 +10,7 @@ from streamscene.sources.synthetic.actor import LONG_KINDS
 from streamscene.sources.synthetic.figures import BODY
 from streamscene.sources.synthetic.painter import painter
 from streamscene.sources.synthetic.placed import ProjectedActor
-from streamscene.sources.synthetic.traffic import Timetable, actors
+from streamscene.sources.synthetic.traffic import ArrivalConfig, actors
 from streamscene.sources.synthetic.view import Projection
 
 SMALL = (256, 192)
@@ -18,7 +18,7 @@ SMALL = (256, 192)
 
 @cache
 def vehicles(share):
-    users = islice(actors(0, Timetable(6, (0, 1e9), None, 120, None, share)), 300)
+    users = islice(actors(0, ArrivalConfig(6, (0, 1e9), None, 120, None, share)), 300)
     return [user for user in users if user.label != "person"]
 
 

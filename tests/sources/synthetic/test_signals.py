@@ -6,14 +6,14 @@ import pytest
 
 from streamscene.sources.synthetic import Junction
 from streamscene.sources.synthetic.following import TICK_S
-from streamscene.sources.synthetic.traffic import Timetable, actors
+from streamscene.sources.synthetic.traffic import ArrivalConfig, actors
 
 CYCLE_S = 60
 
 
 @cache
 def users():
-    timetable = Timetable(45, (0, 300), None, 120, CYCLE_S, 0.2)
+    timetable = ArrivalConfig(45, (0, 300), None, 120, CYCLE_S, 0.2)
     return list(takewhile(lambda actor: actor.start_s < 300, actors(0, timetable)))
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from streamscene.sources.synthetic.depth import Footprint, in_front
-from streamscene.sources.synthetic.traffic import Timetable, actors
+from streamscene.sources.synthetic.traffic import ArrivalConfig, actors
 from streamscene.sources.synthetic.view import EYE
 
 
@@ -23,7 +23,7 @@ def touch(a, b):
 )
 def test_nobody_drives_through_anybody(per_minute, signal_cycle_s, long_share):
     seconds = 5000 / per_minute + 20
-    timetable = Timetable(per_minute, (0, seconds), 5, 20, signal_cycle_s, long_share)
+    timetable = ArrivalConfig(per_minute, (0, seconds), 5, 20, signal_cycle_s, long_share)
     users = list(takewhile(lambda actor: actor.start_s < seconds, actors(1, timetable)))
     assert [user.start_s for user in users] == sorted(user.start_s for user in users)
     close_calls = 0

@@ -56,7 +56,7 @@ def region_of(track: Track, box: Box, within: Box) -> Region:
     return Region(box, (x * per, y * per), (east, south), total, max(squares * per - east**2 - south**2, 0.0))
 
 
-class Fate(NamedTuple):
+class MotionSimilarity(NamedTuple):
     """How alike two regions move."""
 
     velocity: tuple[float, float]
@@ -71,7 +71,7 @@ class Fate(NamedTuple):
 
 
 @subkernel
-def common_fate(a: Region, b: Region, scene: Scene, p: Params) -> Fate:
+def common_fate(a: Region, b: Region, scene: Scene, p: Params) -> MotionSimilarity:
     whole = union_box(a.box, b.box)
     east, south = (a.velocity[0] + b.velocity[0]) / 2, (a.velocity[1] + b.velocity[1]) / 2
     growth, speed2 = growth_per_row(scene, whole[3], p) * south, east**2 + south**2
@@ -89,7 +89,7 @@ def common_fate(a: Region, b: Region, scene: Scene, p: Params) -> Fate:
     odds = np.log(two / one) - (TAIL_DEGREES + 2) / 2 * (
         np.log1p(error / (TAIL_DEGREES * one)) - np.log1p(error / (TAIL_DEGREES * two))
     )
-    return Fate(
+    return MotionSimilarity(
         (east, south), growth, error / (noise + by_speed + by_growth), by_speed / (by_speed + noise), odds
     )
 

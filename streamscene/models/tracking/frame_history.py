@@ -9,10 +9,10 @@ from streamscene.models.boxes import area, row_box
 from streamscene.models.jit import Byte2, Byte3, Float2, Short2, kernel
 from streamscene.models.records import Ref, Table, new_table
 from streamscene.models.tracking.features import select_features
-from streamscene.models.tracking.history import MAX_LATE_S
 from streamscene.models.tracking.kalman import initiate
 from streamscene.models.tracking.occlusion import NO_LAYERS, resolve_occlusion
 from streamscene.models.tracking.params import Params
+from streamscene.models.tracking.pose_history import MAX_LATE_S
 from streamscene.models.tracking.propagation import NO_ROUTES, propagate
 from streamscene.models.tracking.state import Scene, Status, Track
 
@@ -22,7 +22,7 @@ MAX_BOXES = 256
 NO_MASK = np.zeros((0, 0), np.uint8)
 
 
-class Replay:
+class FrameHistory:
     def __init__(self) -> None:
         self._pictures: deque[tuple[float, Byte3]] = deque(maxlen=MAX_PICTURES)
 
