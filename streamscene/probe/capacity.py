@@ -16,7 +16,7 @@ from streamscene.sources.ffmpeg.frames import SampleMaker
 from streamscene.sources.live.buffering import MAX_QUEUE_ITEMS
 
 # Live, each frame finds the caches cold, wakes two threads and passes through the main process.
-LIVE_FACTOR = 1.8
+LIVE_FACTOR = 2.0
 # The rest is for busier hours, the web page and the system.
 USABLE_SHARE = 0.7
 WARM_UP_SHARE = 0.1
