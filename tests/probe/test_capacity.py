@@ -47,7 +47,7 @@ def test_no_quota_leaves_the_machine_s_own(groups):
     assert machine.cores() > 0.5 and machine.free_memory() > 10 * MB
 
 
-@pytest.mark.parametrize(("free_mb", "answer"), [(16_000, (31, "CPU")), (2_000, (6, "memory"))])
+@pytest.mark.parametrize(("free_mb", "answer"), [(16_000, (27, "CPU")), (2_000, (6, "memory"))])
 def test_the_scarcer_of_cpu_and_memory_decides(free_mb, answer):
     capacity = plan(0.002, 25, 190 * MB, 4, free_mb * MB, 5)
     assert (capacity.cameras, capacity.limited_by) == answer

@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from streamscene.models.background.components import connected_components
 from streamscene.models.records import new_ref, new_table
-from streamscene.models.tracking import history, kalman, size_prior
+from streamscene.models.tracking import kalman, pose_history, size_prior
 from streamscene.models.tracking.association import Boxes
 from streamscene.models.tracking.classes import vote
 from streamscene.models.tracking.features import select_features
@@ -203,8 +203,8 @@ def test_a_past_pose_is_interpolated_in_the_history(late_s):
     (track,), times = Rig((0, 0, 10, 10)).tracks, np.arange(0, 9, 0.04)
     for time in times:
         track.state[0, 0] = 20 * np.sin(time)
-        history.record_pose(track, time)
-    assert history.pose_at(track, times[-1] - late_s, times[-1])[0] == pytest.approx(
+        pose_history.record_pose(track, time)
+    assert pose_history.pose_at(track, times[-1] - late_s, times[-1])[0] == pytest.approx(
         20 * np.sin(times[-1] - late_s), abs=0.1
     )
 
